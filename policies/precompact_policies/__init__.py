@@ -1,0 +1,1 @@
+"""Pure compaction logic: no network, clock or queue."""

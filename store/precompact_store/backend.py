@@ -1,0 +1,204 @@
+"""The one interface that Redis and SQLite implement. It deals in bytes and knows no event types.
+
+Each method is atomic, safe across threads, processes and forks, and raises `StoreUnavailable` in
+place of any driver error. Names and ids are arbitrary text. Times come from the store's clock.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from precompact_policies.events import Cursor
+
+FORMAT_VERSION = 1
+MAX_MISSED = 1_000
+# How far ahead of its time in the queue a conversation is put, in seconds.
+URGENT_LEAD = 3_600.0
+PRESSURE_LEAD = 30.0
+
+
+class Outgoing(Struct, frozen=True):
+    writer: str
+    counter: int
+    body: bytes
+    weight: int = 0  # Tokens.
+    landmark: str = ""  # The index to list it in.
+    payloads: Mapping[str, bytes] = {}  # By digest; each is kept once per conversation.
+
+
+class Record(Struct, frozen=True):
+    position: int  # From 1.
+    hash: str  # The first 16 hex digits of sha1(f"{previous hash}:{writer}:{counter}").
+    body: bytes
+
+
+class Demand(Struct, frozen=True):
+    """What an append asks of the workers.
+
+    A conversation falls due when its weight reaches its mark, which starts out infinite.
+    """
+
+    mark: int | None = None  # Lowers the mark to this.
+    urgent: bool = False  # Due now, ahead of routine work.
+    pressure: float = 0.0  # 0 to 1: how near the writer is to its trigger.
+
+
+class Synced(Struct, frozen=True):
+    missed: (
+        list[Record] | None
+    )  # Between the cursor and the new events; None without one, or past MAX_MISSED.
+    placed: list[Cursor | None]  # For each event; None for a duplicate.
+    head: Cursor
+    versions: list[int]  # Of the watched slots; 0 for an empty one.
+    wake: bool  # The conversation has just fallen due, and nobody holds it: send a wake-up.
+
+
+class Slot(Struct, frozen=True):
+    version: int  # From 1.
+    data: bytes
+
+
+class Lease(Struct, frozen=True):
+    conversation: str
+    token: str
+    head: Cursor  # At the claim, as is the weight.
+    weight: int
+    waited: float  # Seconds since it fell due.
+
+
+class Listing(Struct, frozen=True):
+    conversation: str
+    head: Cursor
+    weight: int
+    updated: float  # Unix seconds.
+
+
+class Backlog(Struct, frozen=True):
+    waiting: int  # Free to claim, those with a lapsed lease included.
+    leased: int
+    lag: float  # The longest wait in seconds.
+
+
+class Backend(Protocol):
+    # The log.
+
+    def sync(
+        self,
+        conversation: str,
+        cursor: Cursor | None,
+        events: Sequence[Outgoing] = (),
+        demand: Demand | None = None,
+        watch: Sequence[str] = (),
+    ) -> Synced:
+        """Appends events, marks the conversation due if it is, and reports news, in one round trip.
+
+        An event whose counter is not above its writer's highest is a duplicate. Without events it
+        creates nothing. If `cursor` is not on the log, nothing is written: it raises
+        `ConversationGone` where the conversation is absent from the very store that this backend
+        saw it in, and `StoreBehind` where the log is shorter or different, or the store was emptied.
+        """
+
+    def read(self, conversation: str, first: int, last: int) -> list[Record]:
+        """The records from `first` to `last`, as far as they exist."""
+
+    def pick(self, conversation: str, positions: Sequence[int]) -> list[Record]:
+        """Those of the records that exist, in the order asked."""
+
+    def landmarks(self, conversation: str, index: str, after: int = 0) -> list[Record]: ...
+
+    def counter(self, conversation: str, writer: str) -> int:
+        """The writer's highest stored counter, or 0."""
+
+    def payloads(self, conversation: str, digests: Sequence[str]) -> list[bytes | None]: ...
+
+    # Slots: named, versioned values beside a log, such as folds and swaps.
+
+    def get(self, conversation: str, name: str, version: int | None = None) -> Slot | None: ...
+
+    def put(
+        self,
+        conversation: str,
+        name: str,
+        data: bytes,
+        *,
+        expected: int,
+        at: Cursor,
+        lease: Lease | None = None,
+        keep: int | None = None,
+        tally: Mapping[str, float] | None = None,
+    ) -> bool:
+        """Writes version `expected + 1`, keeps the newest `keep` (all by default) and adds to the tallies.
+
+        Refused, with no effect, unless the slot is at `expected`, the conversation exists, `at` is
+        on its log, and the lease, if one is given, has not lapsed.
+        """
+
+    def slots(self, conversation: str) -> dict[str, int]:
+        """Each slot's newest version."""
+
+    # Work.
+
+    def claim(self, seconds: float) -> Lease | None:
+        """Leases the conversation that is first in the queue. One whose lease has lapsed is due again."""
+
+    def renew(self, leases: Sequence[Lease], seconds: float) -> None:
+        """Extends those that are still held."""
+
+    def release(self, lease: Lease, mark: int | None, *, again: bool = False) -> bool:
+        """Ends a lease that is still held and sets the mark (None for infinite). True if due again.
+
+        It is due again, at the back of the queue, if `again`, if its weight has reached the mark, or
+        if an append since the claim was urgent (it stays urgent) or gave a mark.
+        """
+
+    def is_due(self, conversation: str) -> bool:
+        """Whether it is queued or leased."""
+
+    def backlog(self) -> Backlog: ...
+
+    # Conversations.
+
+    def listing(self, conversation: str) -> Listing | None: ...
+
+    def conversations(self, offset: int = 0, limit: int = 100) -> list[Listing]:
+        """The most recently updated first."""
+
+    def delete(self, conversation: str, *, idle_since: float | None = None) -> bool:
+        """Erases all of it, its lease included. With `idle_since`, only if not updated after that time."""
+
+    def idle(self, since: float, limit: int = 100) -> list[str]:
+        """Conversations last updated before that Unix time."""
+
+    # The fleet.
+
+    def tally(self, amounts: Mapping[str, float]) -> None:
+        """Adds to the namespace's running totals."""
+
+    def tallies(self) -> dict[str, float]: ...
+
+    def hold(
+        self, group: str, holder: str, seconds: float, *, limit: int | None = None, data: str = ""
+    ) -> bool:
+        """Joins a group, or stays in it, for some seconds. False if `limit` others are in it.
+
+        Worker heartbeats, concurrency permits, rate limits and shared pauses are all such groups.
+        """
+
+    def drop(self, group: str, holder: str) -> None: ...
+
+    def holders(self, group: str) -> dict[str, str]:
+        """Each current holder's data."""
+
+    def announce(self, notice: bytes) -> None:
+        """Adds to the namespace's feed, which keeps about the newest 10,000 notices."""
+
+    def notices(self, after: str | None, wait: float) -> tuple[str, list[bytes]]:
+        """The notices after a bookmark (None for now), waiting for some; and the next bookmark."""
+
+    def problems(self) -> list[str]:
+        """Settings of the server that put data at risk, each as a sentence."""
+
+    def ping(self) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Background work: the refresh job, summarizers, the Celery app and the embedded runner."""

@@ -1,0 +1,38 @@
+"""The `PRECOMPACT_*` environment variables."""
+
+from typing import Any
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from precompact_policies.errors import ConfigurationError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PRECOMPACT_", env_ignore_empty=True, frozen=True)
+
+    # URLs may hold passwords.
+    url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+    payload_url: str | None = Field(default=None, repr=False)
+    namespace: str = Field(default="default", min_length=1, max_length=128)
+    store_timeout: float = Field(default=2.0, gt=0)
+    buffer_mb: float = Field(default=256, gt=0)
+    expire_days: float | None = Field(default=None, gt=0)
+
+    concurrency: int = Field(default=64, ge=1)
+    lease_seconds: float = Field(default=10.0, gt=0)
+    sweep_seconds: float = Field(default=1.0, gt=0)
+    plugins: str = ""  # Modules to import, separated by commas.
+
+    summarizer: str | None = None
+    model: str | None = None
+
+
+def load_settings(**given: Any) -> Settings:
+    """The environment, overridden by the arguments that are not None."""
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        causes = (f"PRECOMPACT_{str(cause['loc'][0]).upper()}: {cause['msg']}" for cause in error.errors())
+        raise ConfigurationError("; ".join(causes)) from None
