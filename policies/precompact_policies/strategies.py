@@ -14,7 +14,12 @@ class Strategy:
     summarizes: bool = True  # Whether workers call the summarizer.
 
 
-_STRATEGIES = {"tiered": Strategy(summary=0.3, recent=0.08)}
+_STRATEGIES = {
+    "tiered": Strategy(summary=0.3, recent=0.08),
+    "summarize": Strategy(summary=0.2, recent=0.1),
+    "extract": Strategy(summary=0.15, recent=0.35),
+    "sliding-window": Strategy(summary=0.04, recent=0.5, summarizes=False),
+}
 
 
 def register_policy(name: str, strategy: Strategy) -> None:
