@@ -13,6 +13,8 @@ from precompact_policies.events import Cursor
 
 FORMAT_VERSION = 1
 MAX_MISSED = 1_000
+FEED_LENGTH = 10_000
+FEED_PAGE = 1_000
 # How far ahead of its time in the queue a conversation is put, in seconds.
 URGENT_LEAD = 3_600.0
 PRESSURE_LEAD = 30.0
@@ -29,7 +31,7 @@ class Outgoing(Struct, frozen=True):
 
 class Record(Struct, frozen=True):
     position: int  # From 1.
-    hash: str  # The first 16 hex digits of sha1(f"{previous hash}:{writer}:{counter}").
+    hash: str  # Opaque: it names the store, this life of the conversation, and the events so far.
     body: bytes
 
 
@@ -43,11 +45,14 @@ class Demand(Struct, frozen=True):
     urgent: bool = False  # Due now, ahead of routine work.
     pressure: float = 0.0  # 0 to 1: how near the writer is to its trigger.
 
+    @property
+    def lead(self) -> float:
+        return URGENT_LEAD * self.urgent + PRESSURE_LEAD * min(1.0, max(0.0, self.pressure))
+
 
 class Synced(Struct, frozen=True):
-    missed: (
-        list[Record] | None
-    )  # Between the cursor and the new events; None without one, or past MAX_MISSED.
+    # Between the cursor and the new events; None without a cursor, or past MAX_MISSED.
+    missed: list[Record] | None
     placed: list[Cursor | None]  # For each event; None for a duplicate.
     head: Cursor
     versions: list[int]  # Of the watched slots; 0 for an empty one.
@@ -95,8 +100,9 @@ class Backend(Protocol):
 
         An event whose counter is not above its writer's highest is a duplicate. Without events it
         creates nothing. If `cursor` is not on the log, nothing is written: it raises
-        `ConversationGone` where the conversation is absent from the very store that this backend
-        saw it in, and `StoreBehind` where the log is shorter or different, or the store was emptied.
+        `ConversationGone` where the conversation was deleted, even if its id is in use again, and
+        `StoreBehind` where the log is lost, shorter or different, or the store was emptied.
+        A demand counts without events too. `Cursor()` is on every log.
         """
 
     def read(self, conversation: str, first: int, last: int) -> list[Record]:
@@ -199,6 +205,7 @@ class Backend(Protocol):
     def problems(self) -> list[str]:
         """Settings of the server that put data at risk, each as a sentence."""
 
-    def ping(self) -> None: ...
+    def ping(self) -> None:
+        """Raises unless the store answers and this release reads its format."""
 
     def close(self) -> None: ...
