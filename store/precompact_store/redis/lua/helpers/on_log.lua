@@ -1,0 +1,3 @@
+local function is_on_log(log, position, hash)
+  return position == '0' or redis.call('HGET', log, 'h' .. position) == hash
+end

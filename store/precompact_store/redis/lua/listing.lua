@@ -1,0 +1,3 @@
+-- ARGV: conversation. Reply: its listing or nil.
+--include listing
+return listing(ARGV[1])

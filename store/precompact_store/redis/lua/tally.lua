@@ -1,0 +1,3 @@
+-- ARGV: (tally, amount)...
+--include tallies
+add_to_tallies(1)
