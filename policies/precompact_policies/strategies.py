@@ -4,25 +4,52 @@ from dataclasses import dataclass
 
 from precompact_policies.errors import ConfigurationError
 
+_MOST_KEPT = 0.8  # A swap must free some room, or the next turn would need another.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Strategy:
-    """Shares are fractions of the trigger, the transcript size at which a swap is due."""
+    """What a swap keeps.
+
+    `summary` and `recent` are fractions of the trigger, the transcript size at which a swap is due.
+    The four tiers are fractions of `summary`: each is the most that the tier may take, they are
+    filled in the order below, and 0 leaves a tier out.
+    """
 
     summary: float  # All that stands for the evicted messages.
     recent: float  # Turns kept verbatim, past the policy's `recent_turns`.
     summarizes: bool = True  # Whether workers call the summarizer.
+    requests: float = 0.2  # The user's later messages.
+    notes: float = 0.1  # The summarizer's checked items. Constraints may take more.
+    digest: float = 0.12  # A line for each step. It may take as much again of what the ledger leaves.
+    ledger: float = 1.0  # Identifiers and the file trail.
+
+    def __post_init__(self) -> None:
+        for share in ("summary", "recent", "requests", "notes", "digest", "ledger"):
+            value = getattr(self, share)
+            if type(value) not in (int, float) or not 0 <= value <= 1:
+                raise ConfigurationError(f"{share} must be a fraction from 0 to 1, not {value!r}")
+
+    @property
+    def keeps_anything(self) -> bool:
+        return any((self.requests, self.notes, self.digest, self.ledger))
 
 
 _STRATEGIES = {
-    "tiered": Strategy(summary=0.3, recent=0.08),
-    "summarize": Strategy(summary=0.2, recent=0.1),
-    "extract": Strategy(summary=0.15, recent=0.35),
-    "sliding-window": Strategy(summary=0.04, recent=0.5, summarizes=False),
+    "tiered": Strategy(summary=0.36, recent=0.05),
+    "summarize": Strategy(summary=0.22, recent=0.1, requests=0.3, notes=0.5, digest=0),
+    "extract": Strategy(summary=0.15, recent=0.35, requests=0.4, notes=0.5, digest=0, ledger=0),
+    "sliding-window": Strategy(
+        summary=0.04, recent=0.6, summarizes=False, requests=0, notes=0, digest=0, ledger=0
+    ),
 }
 
 
 def register_policy(name: str, strategy: Strategy) -> None:
+    if not isinstance(name, str) or not name or not isinstance(strategy, Strategy):
+        raise ConfigurationError("register_policy takes a name and a Strategy")
+    if strategy.summary + strategy.recent > _MOST_KEPT:
+        raise ConfigurationError(f"summary and recent of policy {name!r} add up to more than {_MOST_KEPT}")
     _STRATEGIES[name] = strategy
 
 

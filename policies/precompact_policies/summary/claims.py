@@ -1,0 +1,82 @@
+"""The extractive summarizer: whole sentences, picked by where they stand and how they are worded."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from precompact_policies.messages import DEFAULT_AGENT, Entry
+from precompact_policies.notes import Claim, Field, Note
+from precompact_policies.summary import cues
+from precompact_policies.summary.secrets import redact
+from precompact_policies.summary.text import BRIEF_OPENING, SUMMARY_OPENING, printable, sentences
+
+_READ = 3000  # Characters of each message.
+_EACH = 3  # Notes of one field from one span.
+_AGENT_CUES: tuple[tuple[Field, re.Pattern[str]], ...] = (
+    ("decisions", cues.DECISION),
+    ("hypotheses", cues.FINDING),
+    ("open_questions", cues.TASK),
+)
+_MARKUP = re.compile(r'^[{}<|#"`]|\\n|[{};]$')
+
+
+def extracted_notes(entries: Sequence[Entry]) -> list[Note]:
+    found: dict[Field, list[Note]] = {}
+    answered = False
+    for entry in reversed(entries):
+        role, text = entry.reading.role, entry.reading.text
+        if role == "user" and not text.startswith((BRIEF_OPENING, SUMMARY_OPENING)):
+            answered = True
+            picks = [(f, s) for f, s in _from_user(text)]
+        elif role == "assistant" and text:
+            picks = list(_from_agent(text, status="status" not in found, answered=answered))
+        else:
+            continue
+        speaker = entry.reading.name or ("" if entry.agent == DEFAULT_AGENT else entry.agent)
+        for field, quote in reversed(picks):
+            kept = found.setdefault(field, [])
+            if (
+                len(kept) < _EACH
+                and redact(printable(quote)) == quote
+                and all(n.quote != quote for n in kept)
+            ):
+                if role == "user":
+                    kept.append(Note(field, quote, quote, entry.pointer, "user"))
+                else:
+                    kept.append(Note(field, quote, quote, entry.pointer, "agent", printable(speaker)))
+    return [note for notes in found.values() for note in reversed(notes)]
+
+
+def extract_claims(entries: Sequence[Entry]) -> list[Claim]:
+    return [Claim(note.field, note.text, note.quote, note.pointer) for note in extracted_notes(entries)]
+
+
+def _statements(text: str) -> list[str]:
+    parts = sentences(text[:_READ])
+    if len(text) > _READ:
+        del parts[-1:]
+    return [part for part in map(str.strip, parts) if 12 <= len(part) <= 300 and not _MARKUP.search(part)]
+
+
+def _from_user(text: str) -> Iterator[tuple[Field, str]]:
+    for sentence in _statements(text):
+        if cues.PREFERENCE.search(sentence.lower()):
+            yield "preferences", sentence
+        elif cues.DECISION.search(sentence.lower()):
+            yield "decisions", sentence
+
+
+def _from_agent(text: str, *, status: bool, answered: bool) -> Iterator[tuple[Field, str]]:
+    said = _statements(text)
+    if status:
+        stated = [sentence for sentence in said if not sentence.endswith(cues.QUESTION_MARKS)]
+        for sentence in [sentence for sentence in stated if len(sentence) > 30][:2] or stated[:1]:
+            said.remove(sentence)
+            yield "status", sentence
+        if said and said[-1].endswith(cues.QUESTION_MARKS) and not answered:
+            yield "open_questions", said.pop()
+    for sentence in said:
+        lower = sentence.lower()
+        if not sentence.endswith(":") and (
+            field := next((f for f, cue in _AGENT_CUES if cue.search(lower)), None)
+        ):
+            yield field, sentence

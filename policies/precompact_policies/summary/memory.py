@@ -1,0 +1,99 @@
+"""The bounded state that stands for evicted messages. Token costs are stored beside their text, so
+that rendering counts almost nothing."""
+
+from msgspec import Struct
+
+from precompact_policies.notes import Note
+
+MEMORY_VERSION = 1
+
+# The file trail takes the form of two steps that come before all others.
+CHANGED_FILES = -4
+READ_FILES = -2
+
+
+class Step(Struct, array_like=True, gc=False):
+    """A line of the timeline. A call has an even number, and its result the odd one after it."""
+
+    clock: int
+    time: int  # `Memory.time` when it happened.
+    pointer: str
+    title: str  # Enough to say where its values came from.
+    title_cost: int
+    line: str = ""  # In full, for the digest.
+    line_cost: int = 0
+    weight: float = 1.0
+    subject: str = ""  # The id of the record that it returned.
+
+
+class Item(Struct, array_like=True, gc=False):
+    """A ledger entry. It shows as `label: row { text }` after its step."""
+
+    value: str
+    text: str
+    cost: int
+    step: int
+    label: str
+    weight: float  # Grows with each use.
+    time: int  # Of its last mention.
+    clock: int
+    row: str = ""
+    part: str = ""  # For a record's value, the top-level field that holds it.
+
+
+class Sentence(Struct, array_like=True, gc=False):
+    text: str
+    place: int
+    cost: int
+    rule: bool
+    worth: float = 1.0
+
+
+class Request(Struct, array_like=True):
+    """What is left of a user's message."""
+
+    step: int
+    clock: int
+    time: int
+    pointer: str
+    sentences: list[Sentence]
+    length: int  # In sentences, before any thinning.
+    line: str = ""
+    cost: int = 0
+
+
+class Failure(Struct, array_like=True, gc=False):
+    step: int
+    count: int
+    call: str
+
+
+class Said(Struct, array_like=True, frozen=True):
+    text: str = ""
+    pointer: str = ""
+    clock: int = 0
+
+
+class Memory(Struct):
+    clock: int = 0  # Entries absorbed.
+    notes: list[Note] = []
+    goal: str = ""
+    goal_pointer: str = ""
+    request: Said = Said()  # The user's newest message after the goal.
+    answer: Said = Said()  # The agent's newest text.
+    time: int = 0  # Tokens absorbed.
+    trigger: int = 2_000  # The scale on which things age.
+    last_step: int = 0
+    steps: dict[int, Step] = {}
+    items: dict[str, Item] = {}  # An identifier is its own key. A record's other fields get one.
+    requests: list[Request] = []
+    user_words: dict[str, int] = {}  # In how many of the user's sentences each word stood.
+    user_text_evicted: int = 0
+    note_marks: list[tuple[int, int]] = []  # Each note's clock and cost.
+    pending: dict[str, int] = {}  # Unanswered calls and their steps.
+    awaited: list[str] = []  # Ids of actions that a tool reported as unfinished.
+    failures: dict[str, Failure] = {}
+
+    def age(self, time: int) -> float:
+        """In triggers."""
+        return (self.time - time) / self.trigger

@@ -1,0 +1,91 @@
+"""What a tool's output comes to: its error, or its most telling line."""
+
+import re
+from typing import Any
+
+from precompact_policies.summary.text import both_ends
+
+_EXIT_CODE = re.compile(r"(?:return ?code|exit(?:ed with)?[ _](?:code|status))\W{1,3}(-?\d+)", re.IGNORECASE)
+_OPENS_BADLY = re.compile(
+    r"\W{0,3}(?:(?:\w*error|\w*exception|failed|failure|fatal|denied|forbidden|unauthorized|timeout|timed out"
+    r"|could not|cannot|unable to|invalid|rate.limit\w*|fehler|erreur|erro|ошибка)\b(?![\w(.]|\s*=)|错误|失败|エラー|오류"
+    r"|(?:HTTP\S* )?[45]\d\d:? (?:bad|un|forb|not|too|int|serv|gate|conf|rate))",
+    re.IGNORECASE,
+)
+_ERROR_LINE = re.compile(
+    r"^(?:E +)?[\w.]*(?:Error|Exception|DoesNotExist)\b(?::.*|$)|^(?:FAILED|ERROR|FATAL|fatal|error|panic)\b.*"
+    r"|^.{0,200}?(?:\berror(?: TS\d+)?:|: No such file|: command not found|Permission denied| (?:ERROR|FATAL) ).*",
+    re.MULTILINE,
+)
+_VERDICT = re.compile(r"^(?:OK\b.*|[= ]*(?:Tests?:? +)?\d+ (?:passed|failed)\b.*)", re.MULTILINE)
+_RETRY = re.compile(
+    r"(?:retry|try again)[\w -]{0,16}?\W{1,4}(\d+(?:\.\d+)?(?: ?(?:ms|s|sec\w*|m|min\w*|h|hours?)\b)?)",
+    re.IGNORECASE,
+)
+_WRAPPING = re.compile(r"<returncode>-?\d+</returncode>|</?[a-z_]{3,20}>|^[A-Z]{4,20}:\s*$", re.MULTILINE)
+_WAITING = re.compile(r"\b(?:pending|awaiting|waiting|queued|in[ _]progress|requires_\w+)", re.IGNORECASE)
+_FAILED_STATES = ("error", "failed", "failure")
+
+
+def unwrapped(text: str) -> str:
+    """Without the tags that a harness puts around text."""
+    return _WRAPPING.sub("", text).strip()
+
+
+def error_in(text: str, document: Any, *, failed: bool) -> str:
+    """The line that says what went wrong. Empty if nothing did."""
+    if isinstance(document, dict):
+        return _error_in_record(document) or (text[:300] if failed else "")
+    ends = both_ends(text, 600)
+    code = _EXIT_CODE.search(ends) if "xit" in ends or "code" in ends else None
+    if code and code[1] != "0":
+        return error_line(text) or f"exit code {code[1]} {unwrapped(ends)[-120:].rpartition(chr(10))[2]}"
+    opening = unwrapped(text[:400])
+    if _OPENS_BADLY.match(opening):
+        return opening
+    if failed or "Traceback (most recent call last):\n" in text[-4000:].replace("\r", ""):
+        return error_line(text) or opening or "no output"
+    return opening if "isError=True" in text[-40:] else ""
+
+
+def _error_in_record(record: dict[str, Any]) -> str:
+    error = record.get("error") or record.get("errors")
+    if isinstance(error, dict):
+        error = " ".join(value for value in error.values() if isinstance(value, str))
+    if error and error != "0":
+        return f"{error} {record.get('message', '')}"
+    if record.get("status") in _FAILED_STATES or False in (record.get("ok"), record.get("success")):
+        return str(record.get("message") or record.get("reason") or record.get("status") or "no success")
+    return ""
+
+
+def error_line(text: str) -> str:
+    lines: list[str] = _ERROR_LINE.findall(both_ends(text, 2000) + "\n" + text[-2000:])
+    explained = [line for line in lines if ": " in line]
+    return (explained or lines or [""])[-1].strip()
+
+
+def retry_delay(text: str) -> str:
+    found = _RETRY.search(text, 0, 1000)
+    return found[1] if found else ""
+
+
+def is_waiting(text: str, document: Any) -> bool:
+    """Whether the output is about one action that has not finished."""
+    if isinstance(document, dict):
+        return any(_WAITING.match(str(document.get(field, ""))) for field in ("status", "state"))
+    return len(text) < 400 and bool(_WAITING.search(text))
+
+
+def gist(text: str) -> str:
+    if len(text) > 200 and (verdicts := _VERDICT.findall(text[-400:])):
+        return str(verdicts[-1]).strip("= \r")
+    return unwrapped(text[:400])
+
+
+def buried_error(text: str) -> str:
+    """An error line anywhere in a long log."""
+    for mark in ("FATAL", "ERROR", "Error: ", "error: "):
+        if (at := text.rfind(mark)) >= 0:
+            return text[max(0, at - 200) : at].rpartition("\n")[2] + text[at : at + 400].partition("\n")[0]
+    return ""

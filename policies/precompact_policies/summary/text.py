@@ -1,0 +1,97 @@
+"""Quoting, cutting and pricing the pieces of text that a summary is made of."""
+
+import functools
+import re
+
+from precompact_policies.tokens import count
+
+SUMMARY_OPENING = "<conversation_summary>"
+SUMMARY_CLOSING = "</conversation_summary>"
+BRIEF_OPENING = "<handoff>"
+BRIEF_CLOSING = "</handoff>"
+
+_OUR_TAGS = re.compile(r"<(?=[\s/]{0,8}(?:conversation_summary|handoff))", re.IGNORECASE)
+_TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+_ESCAPES = re.compile(r"\\{1,16}(?:[nrt]|(?=[\"']))")
+_SENTENCE = re.compile(
+    r"\S.{0,400}?(?:(?<!\b\d)[.!?؟।](?=\s)|[。！？]|$)\s*|\S.{0,400}\s+|.{1,400}", re.MULTILINE
+)
+
+
+def printable(text: str) -> str:
+    """Without terminal codes, control characters and lone surrogates."""
+    if "\x1b" in text:
+        text = _TERMINAL_CODES.sub("", text)
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def unescaped(text: str) -> str:
+    """Output that was printed as a string literal gets its lines back."""
+    if text.count("\\n") <= 2 * text.count("\n") + 1:
+        return text
+    return _ESCAPES.sub(lambda found: "\n" if found[0][-1] != "\\" else "", text)
+
+
+def both_ends(text: str, size: int) -> str:
+    """At most about `size` characters. No word is cut in two, as half an id would pass for an id."""
+    if len(text) <= size:
+        return text
+    head, tail = text[: size * 3 // 4], text[-size // 4 :]
+    head = head[: max(head.rfind(" "), head.rfind("\n"), len(head) - 200, 0)]
+    return f"{head}\n…\n{''.join(tail.split(maxsplit=1)[1:]) or tail[200:]}"
+
+
+def one_line(text: str, size: int) -> str:
+    """The start of `text`, in a form that can neither leave its line nor close a quotation."""
+    line = " ".join(printable(text.lstrip()[: 4 * size]).split())
+    if len(line) > size:
+        space = line.rfind(" ", 0, size + 1)
+        line = line[: space if space > size // 3 else size] + "…"
+    return _defused(line).replace("“", '"').replace("”", '"')
+
+
+def quoted(text: str, size: int) -> str:
+    return f"“{one_line(text, size)}”"
+
+
+def block(text: str) -> str:
+    """`text` with its lines kept. All but the first are marked, so that none passes for ours."""
+    return "\n> ".join(line.rstrip() for line in _defused(text).strip().splitlines() if line.strip())
+
+
+def _defused(text: str) -> str:
+    return _OUR_TAGS.sub("‹", text) if "<" in text else text
+
+
+def sentences(text: str) -> list[str]:
+    """Each with the white space that follows it. A line's end also ends a sentence."""
+    return _SENTENCE.findall(text)
+
+
+def cost(piece: str) -> int:
+    """The most that `piece` adds to a line. Costs add up, since no token spans a single space."""
+    tokens = count(f" {piece}")
+    return tokens if piece[-1:].isalnum() else tokens + _overhang(piece[piece.rfind(" ") + 1 :][-24:])
+
+
+@functools.lru_cache(maxsize=1 << 15)
+def short_cost(piece: str) -> int:
+    return cost(piece)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _overhang(ending: str) -> int:
+    """Punctuation merges with a semicolon or line break after it, now and then for the worse."""
+    return max(0, max(count(f" {ending}{mark}") for mark in ";\n") - 1 - count(f" {ending}"))
+
+
+def fitted(text: str, tokens: int) -> str:
+    """The start of `text` that fits."""
+    while (size := count(text)) > tokens:
+        keep = len(text) * max(tokens, 0) // size - 2
+        if keep <= 0:
+            return ""
+        space = text.rfind(" ", 0, keep)
+        text = text[: space if space > keep // 2 else keep] + "…"
+    return text

@@ -1,0 +1,107 @@
+"""Lays out steps and their values in order of time, paying for each piece as it is added."""
+
+from collections.abc import Iterable
+
+from precompact_policies.summary.memory import CHANGED_FILES, READ_FILES, Item, Memory
+from precompact_policies.summary.text import short_cost
+
+_FILE_TITLES = {CHANGED_FILES: "Files changed:", READ_FILES: "Files read:"}
+_FILE_TITLE_COST = 4
+_BRACES = 2
+_MOST_REFUSALS = 30
+
+_Rows = dict[str, list[str]]
+
+
+class Timeline:
+    def __init__(self, memory: Memory) -> None:
+        self._steps = memory.steps
+        self.heads: dict[int, str] = {}  # How each step's line starts.
+        self._values: dict[int, dict[str, _Rows]] = {}
+        self._in_full: set[int] = set()
+        self.items: list[Item] = []
+
+    def add_line(self, number: int, line: str) -> None:
+        self.heads[number] = line
+        self._in_full.add(number)
+
+    def add_step(self, number: int, room: int, ending: str = "") -> int:
+        """Shows a step and its result in full, if `room` allows. Returns what that cost."""
+        if number in self._in_full:
+            return 0
+        pair = [(n, step) for n in (number, number + 1) if (step := self._steps.get(n)) and step.line]
+        price = 1 + sum(step.line_cost - (step.title_cost if n in self.heads else 0) for n, step in pair)
+        price += short_cost(ending) if ending else 0
+        if price > room:
+            return 0
+        for n, step in pair:
+            self.add_line(n, step.line)
+        if ending:
+            self.heads[number + 1] = ending
+        return price
+
+    def add_items(self, items: Iterable[Item], room: int) -> int:
+        """Shows as many as `room` allows, with the titles and labels they need. Returns their cost."""
+        left, refusals, values = room, 0, self._values
+        for item in items:
+            labels = values.get(item.step)
+            rows = labels.get(item.label) if labels else None
+            price = self._price_in_row(item, rows) if item.row else item.cost
+            if rows is None:
+                price += short_cost(f"{item.label}:") + bool(labels) if item.label else bool(labels)
+                price += self._heading_price(item.step) if labels is None else 0
+            if price > left:
+                if (refusals := refusals + 1) > _MOST_REFUSALS:
+                    break
+                continue
+            left -= price
+            if rows is None:
+                rows = self._open(item.step)[item.label] = {}
+            texts = rows.setdefault(item.row, [])
+            if item.text or not item.row:
+                texts.append(item.text or item.value)
+            self.items.append(item)
+        return room - left
+
+    @staticmethod
+    def _price_in_row(item: Item, rows: _Rows | None) -> int:
+        texts = rows.get(item.row) if rows else None
+        price = short_cost(item.row) if texts is None else 0
+        return price + item.cost + (0 if texts else _BRACES) if item.text else price
+
+    def _heading_price(self, number: int) -> int:
+        if number < 0:
+            return _FILE_TITLE_COST
+        if number in self.heads:
+            return number in self._in_full  # The semicolon.
+        call = number & ~1
+        price = self._steps[number].title_cost + (call not in self.heads)
+        return price + (self._steps[call].title_cost if call != number and call not in self.heads else 0)
+
+    def _open(self, number: int) -> dict[str, _Rows]:
+        if number not in self.heads:
+            for n in (number & ~1, number):
+                self.heads.setdefault(n, _FILE_TITLES[n] if n < 0 else self._steps[n].title)
+        return self._values.setdefault(number, {})
+
+    def lines(self) -> tuple[list[str], list[str]]:
+        """The file trail, and the timeline itself."""
+        files: list[str] = []
+        lines: list[str] = []
+        for number in sorted(self.heads):
+            line = self.heads[number]
+            if labels := self._values.get(number):
+                groups = "; ".join(_group(label, labels[label]) for label in sorted(labels, key=bool))
+                line += f"; {groups}" if number in self._in_full else f" {groups}"
+            if number % 2:
+                lines[-1] += f" {line}"
+            else:
+                (files if number < 0 else lines).append(line)
+        return files, lines
+
+
+def _group(label: str, rows: _Rows) -> str:
+    parts = [f"{label}:"] if label else []
+    for row, texts in rows.items():
+        parts += ([row, "{", *texts, "}"] if texts else [row]) if row else texts
+    return " ".join(parts)

@@ -1,0 +1,119 @@
+"""Finds the values worth keeping in free text, and what the text calls them."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+
+
+class Kind(IntEnum):
+    ID = 0  # Order numbers, hashes, addresses.
+    PATH = 1
+    URL = 2
+    QUANTITY = 3  # Amounts, dates and times.
+    SYMBOL = 4
+    NUMBER = 5
+    TERM = 6  # Compounds that may be plain language: "read-only", "os.path", "TODO".
+
+
+LONGEST = 300
+DEFINES = "defines"
+
+_BREAKS = b"\"'`()[]{}<>|;*\\!^" + bytes(range(32)) + b"\x7f"
+_TO_SPACES = bytes.maketrans(_BREAKS, b" " * len(_BREAKS))
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_CANDIDATE = re.compile(
+    rf"(?P<url>[a-z][a-z0-9+]{{1,15}}://[^\s“”，。、）{_UNSPACED}]*[\w/=](?<![{_UNSPACED}]))"
+    r"|(?P<quantity>\d{4}-\d\d-\d\d(?:T\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?(?![A-Za-z\d_/-]|\.\w)"
+    r"|[$€£¥₹]\d+(?:[.,]\d+)*[kKMB]?|\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)[€%]?|\d+(?:[.,]\d+)?[€%円元]"
+    r"|\d\d?:\d\d(?::\d\d)?(?![\d:]))"
+    r"|(?:[#@]|[.~]{0,2}/|\.(?=[a-z]))?\w[\w\u0300-\u036f\u0900-\u0dff./@-]*"
+)
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_FILE_ENDING = re.compile(
+    r"\.(?:py[ix]?|[cm]?[jt]sx?|jsonl?|ya?ml|toml|md|rst|txt|[ct]sv|html?|s?css|xml|pdf|docx?|xlsx?|pptx?|png|jpe?g"
+    r"|svg|go|rs|java|kt|rb|php|cs|[ch]pp|cc|swift|sh|sql|ini|cfg|conf|lock|zip|gz|parquet|ipynb|vue|tf)$"
+)
+_HUMP = re.compile(r"[^\W\dA-Z_][A-Z]|[A-Z]{2}[a-z]{2}")
+_ID = re.compile(
+    r"\d{5}|\d{3}.*[^\W\d]{3}|[^\W\d].*\d{3}|^[A-Z]+-\d+$|^#\d+$|\d-\d{3}|\w@\w|^\d+(?:\.\d+){3}$"
+)
+_CODE_LIKE = re.compile(r"(?=.*\d)(?:[A-Z\d]{5,}|[a-f\d]{7,})")
+_DEFINITION = re.compile(r"\b(?:def|class|function|func|fn|interface|struct|enum|type|const) $")
+_FIELD = re.compile(r"([^\W\d][\w-]{0,30}(?: [^\W\d]{2,12})?)[\"'*]{0,2} ?[:=：][ \"'*`]{0,4}$")
+_LEAD = re.compile(r"((?:[^\W\d]{1,20} ){0,2}[^\W\d]{1,24})[ \"'`*(#]{0,3}$")
+
+
+def values_in(text: str) -> dict[str, Kind]:
+    """In order of first appearance."""
+    chunks = dict.fromkeys(text.encode(errors="replace").translate(_TO_SPACES).split())
+    found: dict[str, Kind] = {}
+    for chunk in chunks:
+        if not (chunk.isalpha() and chunk.islower()):
+            found.update(_in_short_chunk(chunk) if len(chunk) < 80 else _in_chunk(chunk))
+    return found
+
+
+def _in_chunk(chunk: bytes) -> tuple[tuple[str, Kind], ...]:
+    found: list[tuple[str, Kind]] = []
+    for match in _CANDIDATE.finditer(chunk.decode()):
+        if len(match[0]) > LONGEST:
+            continue
+        if match.lastgroup:
+            found.append((match[0], Kind.URL if match["url"] else Kind.QUANTITY))
+            continue
+        word = match[0].rstrip("./@-").removeprefix("./")
+        # Where words are not set apart, an id touches the words around it.
+        parts = [word] if word.isascii() or _FILE_ENDING.search(word) else _UNSPACED_RUN.split(word)
+        found += ((part, kind) for part in parts if (kind := kind_of(part)) is not None)
+    return tuple(found)
+
+
+_in_short_chunk = functools.lru_cache(maxsize=1 << 16)(_in_chunk)
+
+
+def kind_of(word: str) -> Kind | None:
+    if len(word) < 4:
+        return Kind.ID if len(word) == 3 and word[0] == "#" and word[1:].isdigit() else None
+    if _FILE_ENDING.search(word) or word.count("/") > 1 or ("/" in word and "." in word):
+        return Kind.PATH
+    if word.replace(".", "", 1).isdigit():
+        return Kind.ID if len(word) > 4 and "." not in word else Kind.NUMBER
+    if len(word) > 100:  # Encoded data.
+        return None
+    if _ID.search(word) or _CODE_LIKE.fullmatch(word):
+        return Kind.ID
+    if "_" in word.strip("_") or word.startswith("__") or "._" in word or _HUMP.search(word):
+        return Kind.SYMBOL
+    if any(map(str.isdigit, word)):
+        return Kind.NUMBER if word[0].isdigit() else Kind.SYMBOL
+    if "/" in word:
+        return Kind.SYMBOL
+    if word.isupper() or "." in word or "-" in word or "_" in word:
+        return Kind.TERM
+    return None
+
+
+def labelled(text: str, values: Iterable[tuple[str, Kind]]) -> Iterator[tuple[str, Kind, str]]:
+    """Adds what the text calls each value, if anything. `values` come in order of appearance."""
+    done = 0
+    for value, kind in values:
+        at = text.find(value, done)
+        while at > 0 and (text[at - 1].isalnum() or text[at - 1] == "_") and text[at - 1].isascii():
+            at = text.find(value, at + 1)
+        done = max(done, at)
+        yield value, kind, _label(text[max(0, at - 48) : max(0, at)].rpartition("\n")[2], kind)
+
+
+def _label(before: str, kind: Kind) -> str:
+    if kind in (Kind.SYMBOL, Kind.TERM):
+        if _DEFINITION.search(before[-11:]):
+            return DEFINES
+        if not before.endswith((": ", ': "')):  # In code, `a = b` says little about b.
+            return ""
+    if before.rstrip(" \"'*`").endswith((":", "=", "：")):
+        return found[1] if (found := _FIELD.search(before)) else ""
+    if kind in (Kind.ID, Kind.QUANTITY) and (found := _LEAD.search(before)):
+        words = found[1].split()
+        return " ".join(words[-1:] if len(words[-1]) > 3 else words)[-24:]
+    return ""
