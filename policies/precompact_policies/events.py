@@ -58,10 +58,10 @@ class Setup(BaseEvent, frozen=True):
 
     landmark = True
     format: str
-    budget: Budget
+    budget: Budget | None
     policy: Policy
     scale: float = 1.0  # The provider's tokens for each of ours.
-    reserved: int = 0  # Roughly what the system prompt, tools and pins take.
+    reserved: int = 0  # Roughly what the system prompt, tools, first request and pins take.
 
 
 class Instructions(BaseEvent, frozen=True):
@@ -102,7 +102,7 @@ class Rewind(BaseEvent, frozen=True):
 
 
 class Phase(BaseEvent, frozen=True):
-    """Ends the current phase and starts one called `name`."""
+    """Ends the current phase and starts one called `name`. Without a name it is only a boundary."""
 
     landmark = True
     name: str
@@ -114,6 +114,7 @@ class Handoff(BaseEvent, frozen=True):
     landmark = True
     to: str
     receiver: str  # The new conversation.
+    upto: int  # The last position that the receiver may read.
     max_tokens: int
     note: str = ""
 
