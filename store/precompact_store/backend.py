@@ -145,8 +145,8 @@ class Backend(Protocol):
 
     # Work.
 
-    def claim(self, seconds: float) -> Lease | None:
-        """Leases the conversation that is first in the queue. One whose lease has lapsed is due again."""
+    def claim(self, seconds: float, conversation: str | None = None) -> Lease | None:
+        """Leases the queue's first conversation, or that one. One whose lease has lapsed is due again."""
 
     def renew(self, leases: Sequence[Lease], seconds: float) -> None:
         """Extends those that are still held."""

@@ -106,9 +106,10 @@ class RedisBackend:
         fields = _mapping(self._client.call("HGETALL", self._key(b"head:", conversation)))
         return {name[2:]: int(version) for name, version in fields.items() if name.startswith("s:")}
 
-    def claim(self, seconds: float) -> Lease | None:
+    def claim(self, seconds: float, conversation: str | None = None) -> Lease | None:
         token = secrets.token_hex(8)
-        reply = self._client.run("claim", self._prefix, token, seconds)
+        only = () if conversation is None else (to_bytes(conversation),)
+        reply = self._client.run("claim", self._prefix, token, seconds, *only)
         if reply is None:
             return None
         name, position, hash_, weight, waited = reply

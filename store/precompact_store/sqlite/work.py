@@ -19,7 +19,7 @@ class Work:
     _database: Database
     _namespace: bytes
 
-    def claim(self, seconds: float) -> Lease | None:
+    def claim(self, seconds: float, conversation: str | None = None) -> Lease | None:
         def work(db: Connection) -> Lease | None:
             now = time.time()
             db.execute(
@@ -27,10 +27,11 @@ class Work:
                 " WHERE namespace = ? AND expires <= ?",
                 (self._namespace, now),
             )
+            only = () if conversation is None else (to_bytes(conversation),)
             row = db.execute(
-                f"SELECT id, name, position, hash, weight, due FROM {WORK}"
-                " WHERE work.namespace = ? AND expires IS NULL ORDER BY due - lead LIMIT 1",
-                (self._namespace,),
+                f"SELECT id, name, position, hash, weight, due FROM {WORK} WHERE work.namespace = ?"
+                f"{' AND name = ?' if only else ''} AND expires IS NULL ORDER BY due - lead LIMIT 1",
+                (self._namespace, *only),
             ).fetchone()
             if row is None:
                 return None

@@ -1,4 +1,4 @@
--- ARGV: token, seconds. Reply: {conversation, position, hash, weight, seconds waited} or nil.
+-- ARGV: token, seconds, and maybe a conversation. Reply: {conversation, position, hash, weight, seconds waited} or nil.
 --include clock
 --include enqueue
 local prefix, now = KEYS[1], clock()
@@ -14,8 +14,8 @@ for _, id in ipairs(redis.call('ZRANGEBYSCORE', leases, '-inf', now)) do
 end
 
 while true do
-  local id = redis.call('ZPOPMIN', prefix .. 'queue')[1]
-  if not id then
+  local id = ARGV[3] or redis.call('ZRANGE', prefix .. 'queue', 0, 0)[1]
+  if not id or redis.call('ZREM', prefix .. 'queue', id) == 0 then
     return nil
   end
   redis.call('ZREM', prefix .. 'waiting', id)
