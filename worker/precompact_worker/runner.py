@@ -1,0 +1,110 @@
+"""Runs refresh jobs on threads: claims, lease renewal and the sweep, for Celery and embedded alike."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+
+from precompact_policies.errors import StoreUnavailable
+from precompact_store.backend import Lease
+from precompact_store.log import Log
+from precompact_worker.logs import logger
+from precompact_worker.refresh import refresh
+from precompact_worker.settings import Settings
+from precompact_worker.summarizers import Summarizer
+
+_RETRY_AFTER_TOKENS = 1_000
+
+
+class Runner:
+    """Its threads are daemons, so a hung summarizer cannot keep a process alive."""
+
+    def __init__(self, log: Log, summarizer: Summarizer, settings: Settings) -> None:
+        self._log, self._summarizer, self._settings = log, summarizer, settings
+        self._leases: dict[str, Lease] = {}
+        self._busy = 0
+        self._changed = threading.Condition()
+        self._stopping = threading.Event()
+        self._stopped = threading.Event()
+
+    @property
+    def busy(self) -> int:
+        return self._busy
+
+    def start(self) -> None:
+        self._spawn(self._keep_leases)
+        self._spawn(self._keep_sweeping)
+
+    def look_for_work(self) -> None:
+        if self._busy < self._settings.concurrency:
+            self._spawn(self.work)
+
+    def refuse_work(self) -> None:
+        self._stopping.set()
+
+    def stop(self, wait: float) -> bool:
+        """Takes no more work, and waits for the running jobs. Those that outlast the wait are given back."""
+        self.refuse_work()
+        with self._changed:
+            drained = self._changed.wait_for(lambda: not self._busy, wait)
+        self._stopped.set()
+        with contextlib.suppress(StoreUnavailable):
+            for lease in list(self._leases.values()):
+                self._log.backend.release(lease, None, again=True)
+        return drained
+
+    def work(self, conversation: str | None = None) -> None:
+        """Runs jobs on this thread while any are due: the most urgent first, or one conversation's."""
+        with self._changed:
+            if self._busy >= self._settings.concurrency:
+                return  # Each busy thread looks for more when it is done.
+            self._busy += 1
+        try:
+            while not self._stopping.is_set():
+                lease = self._log.backend.claim(self._settings.lease_seconds, conversation)
+                if lease is None:
+                    break
+                self._run(lease)
+        except StoreUnavailable as error:  # The lease lapses, and a sweep takes the work up again.
+            if not self._stopping.is_set():
+                logger.warning("store_unavailable", cause=str(error))
+        finally:
+            with self._changed:
+                self._busy -= 1
+                self._changed.notify_all()
+
+    def _run(self, lease: Lease) -> None:
+        self._leases[lease.token] = lease
+        try:
+            wait = refresh(self._log, self._summarizer, lease)
+        except StoreUnavailable:
+            raise
+        except Exception as error:  # One conversation's trouble must not stop the others.
+            logger.error("fold_failed", conversation=lease.conversation, error=type(error).__name__)
+            self._log.backend.tally({f"fold_errors:{type(error).__name__}": 1})
+            wait = _RETRY_AFTER_TOKENS
+        finally:
+            del self._leases[lease.token]
+        self._log.backend.release(lease, lease.weight + wait if wait else None, again=not wait)
+
+    def _sweep(self) -> None:
+        free = self._settings.concurrency - self._busy
+        for _ in range(min(free, self._log.backend.backlog().waiting)):
+            self._spawn(self.work)
+
+    def _keep_sweeping(self) -> None:
+        while not self._stopping.is_set():
+            with contextlib.suppress(StoreUnavailable):
+                self._sweep()
+            self._pause()
+
+    def _pause(self) -> None:
+        self._stopping.wait(self._settings.sweep_seconds)
+
+    def _keep_leases(self) -> None:
+        while not self._stopped.wait(self._settings.lease_seconds / 4):
+            if leases := list(self._leases.values()):
+                with contextlib.suppress(StoreUnavailable):
+                    self._log.backend.renew(leases, self._settings.lease_seconds)
+
+    def _spawn(self, target: Callable[..., None], *arguments: str) -> None:
+        threading.Thread(target=target, args=arguments, name="precompact-runner", daemon=True).start()
