@@ -1,0 +1,154 @@
+"""A view's settings. They are checked at once and stored with its next event, so opening writes nothing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from precompact.channel import Channel, Draft
+from precompact_policies.budget import Budget
+from precompact_policies.errors import ConfigurationError, InvalidBudget
+from precompact_policies.events import Instructions, Setup, Tools
+from precompact_policies.formats import DEFAULT_FORMAT, format_named
+from precompact_policies.formats.base import Format
+from precompact_policies.policy import Policy
+from precompact_policies.strategies import strategy_named
+from precompact_policies.turns import turn_of
+from precompact_policies.values import plain
+from precompact_worker.logs import logger
+
+_RESERVED_DRIFT = 0.03  # Of the working budget. Workers size their folds by the last figure stored.
+_SCALE_RISE, _SCALE_FALL = 1.01, 0.95
+_MIN_SCALE, _MAX_SCALE = 0.5, 8.0
+# In a small prompt the provider's fixed overhead would pass for a ratio.
+_SMALL_PROMPT, _SMALL_PROMPT_SCALE = 1_000, 1.6
+
+
+class Configuration:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._setup: dict[str, Any] = {}
+        self._tools: list[Any] | None = None
+        self._system: Any = None
+        self._unstored: set[str] = set()
+
+    @property
+    def format(self) -> Format:
+        named = "setup" in self._unstored or self._channel.view.standing.setup is None
+        if named and "format" in self._setup:
+            return format_named(self._setup["format"])
+        return self._channel.view.standing.format
+
+    def change(
+        self,
+        budget: Budget | None = None,
+        policy: Policy | str | None = None,
+        format: str | None = None,
+        tools: Sequence[Any] | None = None,
+        system: Any = None,
+    ) -> None:
+        view = self._channel.view
+        if not isinstance(budget, Budget | None):
+            raise InvalidBudget(
+                f"budget must be a Budget, such as Budget(window=128_000), not {type(budget).__name__}"
+            )
+        policy = Policy(policy) if isinstance(policy, str) else policy
+        if not isinstance(policy, Policy | None):
+            raise ConfigurationError(f"policy must be a name or a Policy, not {type(policy).__name__}")
+        if policy:
+            strategy_named(policy.name)
+        reader = self.format if format is None else format_named(format)
+        if reader is not view.standing.format and (
+            view.swap.number or view.standing.prompt or view.own_messages()
+        ):
+            raise ConfigurationError(f"this agent's messages are in the format {view.standing.format.name!r}")
+        if not isinstance(tools, list | tuple | None):
+            raise ConfigurationError(f"tools must be a list, not {type(tools).__name__}")
+        if tools is not None and tools != self._tools:
+            tools = plain(tools, "the list of tools")
+        elif tools is not None:
+            tools = self._tools
+        if system is not None:
+            system = self._system if system == self._system else plain(system, "the system prompt")
+            reader.instructions(system)
+        given = {"budget": budget, "policy": policy, "format": format}
+        self._set({name: value for name, value in given.items() if value is not None})
+        if tools is not None:
+            self._tools = list(tools)
+            self._unstored.add("tools")
+        if system is not None:
+            self._system = system
+            self._unstored.add("system")
+
+    def calibrate(self, reported: int, counted: int, *, at_least: bool = False) -> None:
+        setup = self._channel.view.standing.setup
+        scale, current = reported / counted, setup.scale if setup else 1.0
+        if scale < _MIN_SCALE:  # Most likely a figure that leaves out the cached tokens.
+            logger.warning(
+                "usage_ignored", conversation=self._channel.conversation, reported=reported, counted=counted
+            )
+            return
+        scale = min(scale, _SMALL_PROMPT_SCALE if counted < _SMALL_PROMPT and not at_least else _MAX_SCALE)
+        if scale > current * _SCALE_RISE or (scale < current * _SCALE_FALL and not at_least):
+            self._set({"scale": round(scale, 3)})
+
+    def drafts(self) -> list[Draft]:
+        """The events that the log lacks. Call `stored` once they are published."""
+        channel, standing = self._channel, self._channel.view.standing
+        unstored = self._unstored if standing.setup else {"setup", "tools", "system"}
+        if not unstored:
+            return []
+        drafts: list[Draft] = []
+        if "setup" in unstored:
+            known = standing.setup or Setup(channel.stamp(), DEFAULT_FORMAT, None, Policy())
+            wanted = replace(known, **self._setup)
+            if wanted != standing.setup:
+                drafts.append((replace(wanted, stamp=channel.stamp()), None))
+        if "tools" in unstored and self._tools is not None and self._tools != standing.tools:
+            drafts.append((Tools(channel.stamp(), self._tools), None))
+        if "system" in unstored and self._system is not None:
+            drafts += self._system_drafts()
+        return drafts
+
+    def stored(self) -> None:
+        self._unstored.clear()
+        self._setup.pop("scale", None)
+        standing = self._channel.view.standing
+        setup = standing.setup
+        if setup and setup.budget and setup.reserved != standing.tokens:
+            room = max(0, setup.budget.limit - standing.tokens)
+            if abs(setup.reserved - standing.tokens) > _RESERVED_DRIFT * room:
+                self._channel.publish(
+                    [(replace(setup, stamp=self._channel.stamp(), reserved=standing.tokens), None)]
+                )
+
+    def _set(self, fields: Mapping[str, Any]) -> None:
+        if fields:
+            self._setup.update(fields)
+            self._unstored.add("setup")
+
+    def _system_drafts(self) -> list[Draft]:
+        channel, format = self._channel, self.format
+        standing = channel.view.standing
+        if not format.inline_system:
+            return (
+                []
+                if self._system == standing.system
+                else [(Instructions(channel.stamp(), self._system), None)]
+            )
+        message = {"role": "system", "content": self._system}
+        if standing.prompt_messages() == [message]:
+            return []
+        return [(turn_of(channel.stamp(), format, message, format.read(message), "replace"), None)]
+
+
+def prompt_tokens_of(usage: Any) -> int:
+    """All the prompt tokens in a provider's usage report, the cached ones included."""
+    fields = usage.model_dump() if hasattr(usage, "model_dump") else usage
+    if isinstance(fields, Mapping):
+        # Anthropic alone reports cached tokens beside the input, and not within it.
+        parts = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        fields = fields.get("prompt_tokens") or sum(fields.get(part) or 0 for part in parts)
+    if type(fields) is not int or fields < 0:
+        raise ConfigurationError("usage must be a number of prompt tokens, or the provider's usage object")
+    return fields

@@ -1,0 +1,134 @@
+"""Decides when a view swaps, and commits the swap. It reads what is ready and waits for nothing."""
+
+import time
+
+from msgspec.structs import replace
+
+from precompact.channel import Channel
+from precompact_policies.errors import StoreUnavailable
+from precompact_policies.events import Deferred
+from precompact_policies.records import Fold, SwapCause, SwapSource
+from precompact_policies.swapping import Proposal, SwapBuilder, pinned_part_exceeds
+from precompact_store.slots import swap_slot
+from precompact_store.views import load_fold
+from precompact_worker.handoffs import best_base, freeze_brief
+from precompact_worker.logs import logger
+
+
+class Swapper:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._declined: tuple[SwapCause, int, int] | None = None  # So that a fold is weighed once.
+        self._settled_boundary = 0
+
+    def make_fit(self, forced: bool = False) -> None:
+        """Leaves the view with no open call, within its limit, and swapped if that is due."""
+        channel = self._channel
+        self._freeze_brief()
+        version = channel.swap_version
+        while True:
+            if channel.view.transcript.has_open_calls:
+                channel.publish([(Deferred(channel.stamp()), None)])
+                continue
+            cause = self._cause(forced and channel.swap_version == version)
+            if cause is None:
+                return
+            try:
+                if self._swap(cause):
+                    return
+                channel.publish()  # Another process has swapped first: take its swap.
+            except StoreUnavailable as error:
+                channel.fail(error)
+
+    def _freeze_brief(self) -> None:
+        channel = self._channel
+        if channel.briefing and not channel.briefing.frozen and channel.is_online():
+            try:
+                freeze_brief(channel.runtime.log, channel.conversation, channel.view.cursor)
+                channel.load()
+            except StoreUnavailable as error:
+                channel.fail(error)
+
+    def _cause(self, forced: bool) -> SwapCause | None:
+        view, channel = self._channel.view, self._channel
+        plan = view.plan
+        if view.standing.tokens > plan.limit:
+            raise pinned_part_exceeds(view.standing.tokens, plan.limit, 0)
+        if view.tokens > plan.limit:
+            return "limit"
+        if forced:
+            return "forced"
+        cause: SwapCause
+        if view.pressure > 1 and view.position > view.swap.head.position:
+            cause = "trigger"
+        elif view.boundary > max(view.swap.start - 1, self._settled_boundary):
+            cause = "phase"
+        else:
+            return None
+        if channel.fault or self._declined == (cause, channel.fold_version, channel.swap_version):
+            return None
+        return cause
+
+    def _swap(self, cause: SwapCause) -> bool:
+        """False if it lost the race to commit."""
+        channel, began = self._channel, time.perf_counter()
+        view, log = channel.view, channel.runtime.log
+        assert view.standing.setup is not None
+        fold = load_fold(log, channel.conversation, view.standing.setup)[1] if channel.is_online() else None
+        if fold and fold.head.position > view.position:
+            return False
+        found = self._propose(cause, fold)
+        if found is None:
+            self._declined = (cause, channel.fold_version, channel.swap_version)
+            channel.runtime.adopt(channel.conversation)
+            return True
+        proposal, source = found
+        swap = replace(
+            proposal.swap,
+            number=max(channel.swap_version, view.swap.number if channel.fault else 0) + 1,
+            source=source,
+            cause=cause,
+            time=round(time.time(), 3),
+            seconds=time.perf_counter() - began,
+        )
+        if not channel.fault:
+            slot = swap_slot(log.backend, channel.conversation, view.agent)
+            if not slot.put(swap, expected=channel.swap_version, at=swap.head, tally={f"swaps:{source}": 1}):
+                return False
+            channel.swap_version = swap.number
+        view.adopt(swap, proposal.transcript)
+        if source == "fallback":
+            channel.runtime.adopt(channel.conversation)
+        logger.info(
+            "swap",
+            conversation=channel.conversation,
+            agent=view.agent,
+            number=swap.number,
+            source=source,
+            cause=cause,
+            provisional=channel.fault is not None,
+            tokens_before=swap.tokens_before,
+            tokens_after=swap.tokens_after,
+            user_text_evicted=swap.summary.user_text_evicted,
+            duration_ms=round((time.perf_counter() - began) * 1000, 2),
+        )
+        return True
+
+    def _propose(self, cause: SwapCause, fold: Fold | None) -> tuple[Proposal, SwapSource] | None:
+        channel = self._channel
+        view = channel.view
+        builder = SwapBuilder(view)
+        ends_phase = fold is not None and fold.boundary >= view.boundary >= view.swap.start
+        ready = fold is not None and (ends_phase or builder.is_ready(fold))
+        if (cause == "trigger" and not ready) or (cause == "phase" and not ends_phase):
+            return None
+        source: SwapSource = "ready"
+        proposal = builder.as_ready(fold, cause == "phase") if fold and ready and cause != "forced" else None
+        if proposal is None:
+            base, gap = best_base(channel.runtime.log, channel.conversation, view, fold)
+            source = "bridged" if base is fold and base.covered > view.swap.covered else "fallback"
+            proposal = builder.bridged(base, gap, after=view.boundary if ends_phase else 0)
+        if cause in ("trigger", "phase") and not builder.is_worth_a_cache_miss(proposal):
+            self._settled_boundary = view.boundary if ends_phase else self._settled_boundary
+            return None
+        return proposal, source
