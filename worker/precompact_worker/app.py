@@ -39,7 +39,11 @@ def create_app(settings: Settings) -> Celery:
         worker_prefetch_multiplier=32,
         worker_enable_remote_control=False,
     )
-    app.task(name=WAKE_TASK, shared=False)(lambda: runner.look_for_work())
+
+    def wake_up() -> None:
+        runner.look_for_work()
+
+    app.task(name=WAKE_TASK, shared=False)(wake_up)
 
     class Folding(bootsteps.StartStopStep):  # type: ignore[misc]
         def start(self, worker: Any) -> None:
