@@ -6,6 +6,7 @@ from celery import Celery, bootsteps, signals
 
 from precompact_policies.tokens import encoding
 from precompact_worker.broker import WAKE_TASK, broker_of
+from precompact_worker.fleet import Heartbeat
 from precompact_worker.plugins import load_plugins
 from precompact_worker.runner import Runner
 from precompact_worker.settings import Settings
@@ -21,6 +22,7 @@ def create_app(settings: Settings) -> Celery:
     load_plugins(settings)
     log = open_log(settings)
     runner = Runner(log, build_summarizer(settings, log.backend), settings)
+    heartbeat = Heartbeat(log.backend, settings, lambda: runner.busy)
     app = Celery("precompact", set_as_current=False)
     app.conf.update(
         broker_url=broker.url,
@@ -49,12 +51,15 @@ def create_app(settings: Settings) -> Celery:
         def start(self, worker: Any) -> None:
             encoding()
             runner.start()
+            heartbeat.start()
 
         def stop(self, worker: Any) -> None:
             runner.stop(DRAIN_SECONDS)
+            heartbeat.stop()
 
         def terminate(self, worker: Any) -> None:
             runner.stop(0)
+            heartbeat.stop()
 
     app.steps["worker"].add(Folding)
     signals.worker_shutting_down.connect(lambda **_: runner.refuse_work(), weak=False)
