@@ -84,6 +84,9 @@ class AnthropicFormat:
             clipped["content"] = clip_content(content, shorten, "text")
         return clipped
 
+    def mend(self, turn: Sequence[Message], shown: Sequence[Message]) -> Sequence[Message]:
+        return shown
+
     def unbind(self, message: Message) -> Message | None:
         """Also turns to text what must not be cut off from the turns before it.
 
@@ -190,7 +193,7 @@ def _detached(blocks: list[Message], keep: set[str]) -> list[Message]:
             detached += [_text(block["content"])] if (block.get("content") or "").strip() else []
         elif isinstance(block.get("caller"), dict) and block["caller"].get("tool_id") not in (None, *keep):
             detached.append({key: value for key, value in block.items() if key != "caller"})
-        elif kind not in THINKING_PARTS:
+        elif kind not in THINKING_PARTS and (kind != "text" or block["text"].strip()):
             detached.append(block)
     return detached
 

@@ -41,6 +41,9 @@ class Format(Protocol):
         `shorten` returns short text unchanged.
         """
 
+    def mend(self, turn: Sequence[Message], shown: Sequence[Message]) -> Sequence[Message]:
+        """`shown` is the model's `turn` with some messages clipped. Changes others that depended on those."""
+
     def unbind(self, message: Message) -> Message | None:
         """The message without what is signed against the messages before it.
 

@@ -88,6 +88,9 @@ class ChatFormat:
             clipped["content"] = clip_content(clipped["content"], shorten, "text")
         return clipped
 
+    def mend(self, turn: Sequence[Message], shown: Sequence[Message]) -> Sequence[Message]:
+        return shown
+
     def unbind(self, message: Message) -> Message | None:
         """Gateways and frameworks carry Anthropic's signed thinking in three places."""
         if message["role"] != "assistant":
@@ -99,9 +102,9 @@ class ChatFormat:
                 unbound[field] = [block for block in blocks if not _is_signed(block)] or None
                 if field != "content" and not unbound[field]:
                     del unbound[field]
-        if unbound == message:
-            return message
-        return unbound if any(map(unbound.get, _SUBSTANCE)) else None
+        if unbound.get("content") != "" and not any(map(unbound.get, _SUBSTANCE)):
+            return None
+        return message if unbound == message else unbound
 
     def instructions(self, system: Any) -> str:
         return Reader().content(system, "system")

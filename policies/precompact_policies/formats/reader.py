@@ -18,7 +18,6 @@ _TEXT_FIELDS = UNSEEN | {"text", "refusal"}
 _READABLE_PARTS = frozenset({"document", "search_result", "tool_reference", "container_upload"})
 _UNLABELLED = frozenset({"text", "content", "data", "output", "stdout", "logs", "thinking"})
 _SIGNATURES = frozenset({"signature", "thought_signature", "fingerprint"})
-_OBJECT_FRAMING = 3
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -124,7 +123,7 @@ class Reader:
 
     def _flatten_object(self, value: Message) -> str:
         kind = kind_of(value)
-        self.priced += _OBJECT_FRAMING
+        self.unread.append(f"<{kind}>")  # For the object's framing.
         if media := media_kind(kind, value):
             label, price = describe(media, value)
             self.priced += price

@@ -26,6 +26,8 @@ _SERVED_OUTPUTS = ("output", "outputs", "results", "result", "error")
 _SERVED_FIELDS = _FIELDS | {*_SERVED_ARGUMENTS, *_SERVED_OUTPUTS}
 # The provider puts what these stand for into the prompt, and the item does not show its size.
 _HIDDEN_TOKENS = {"item_reference": 200, "image_generation_call": IMAGE_TOKENS}
+_REQUIRED = ("server_label", "namespace", "pending_safety_checks", "acknowledged_safety_checks")
+_ID_OPTIONAL = ("function_call", "custom_tool_call", "shell_call", "apply_patch_call", "tool_search_call")
 _REMOVED = "[item removed; recall this message to get it]"
 
 
@@ -72,7 +74,7 @@ class ResponsesFormat:
         return answers + notes
 
     def clip(self, message: Message, shorten: Shorten) -> Message:
-        """Keeps the item's id. Clip a turn's items only after `without_reasoning`, which drops the ids."""
+        """Reasoning, compaction and the provider's own tools cannot be shortened, and become text."""
         kind = _kind(message)
         if kind == "message":
             return _clip_message(message, shorten)
@@ -84,19 +86,30 @@ class ResponsesFormat:
             }
         return _as_message(clip_text(self.read(message).plain(), shorten) or _REMOVED)
 
+    def mend(self, turn: Sequence[Message], shown: Sequence[Message]) -> Sequence[Message]:
+        """The API wants a reasoning item and the items after it together, or else without their ids."""
+        if all(_kind(item) == _kind(original) for item, original in zip(shown, turn, strict=True)):
+            return shown
+        return [self._without_id(item) for item in shown]
+
+    def _without_id(self, item: Message) -> Message:
+        kind = _kind(item)
+        if kind in _ID_OPTIONAL and not is_served(item):
+            return {key: value for key, value in item.items() if key != "id"}
+        reading = self.read(item)
+        bound = "id" in item and (kind in ("message", "reasoning") or reading.calls or reading.served)
+        return _as_message(reading.plain() or _REMOVED) if bound or is_served(item) else item
+
     def unbind(self, message: Message) -> Message | None:
         """Reasoning is not signed against the input, and stays. A program spans turns: it becomes text."""
         if _kind(message) in ("program", "program_output"):
-            return {**_as_message(self.read(message).plain()), "type": "message"}
+            return _as_message(self.read(message).plain())
         if kind_of(message.get("caller")) == "program":
             return {key: value for key, value in message.items() if key != "caller"}
         return message
 
     def instructions(self, system: Any) -> str:
         return Reader().content(system, "system")
-
-
-_REQUIRED = ("server_label", "namespace", "pending_safety_checks", "acknowledged_safety_checks")
 
 
 def _kind(item: Message) -> str:
