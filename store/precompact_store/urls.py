@@ -88,7 +88,7 @@ def parse_redis_url(url: str) -> RedisAddress:
     known += _SENTINEL_OPTIONS if sentinel else ()
     if not options.keys() <= set(known):
         raise ConfigurationError(
-            f"The Redis URL has an unknown option: {scheme[0]} takes {', '.join(known) or 'none'}. {_ESCAPING}"
+            f"Unknown option in the URL: {scheme[0]} takes {', '.join(known) or 'none'}. {_ESCAPING}"
         )
     return RedisAddress(
         hosts=tuple(_host(host, 26379) for host in hosts.split(",")) if sentinel else (_host(hosts, 6379),),

@@ -50,7 +50,7 @@ class Client:
         self._pool.close_idle()
 
     def _send(self, command: tuple[Argument, ...], wait: float = 0) -> Any:
-        request = (pack_command(command),)
+        request = (pack_command(command),)  # type: ignore[arg-type]  # Its stub allows one argument only.
         pool = self._pool
         connection = pool.take()
         try:
@@ -66,7 +66,9 @@ class Client:
             return self._exchange(connection, request, wait)
         except BaseException as error:
             refused = isinstance(error, redis.ResponseError) and not isinstance(error, ReadOnlyError)
-            if connection is not None and not refused:  # A reply may still be on its way.
+            if refused:
+                pool.outage = None
+            elif connection is not None:  # A reply may still be on its way.
                 connection.disconnect()
                 connection = None
             if isinstance(error, NoScriptError) or not isinstance(error, redis.RedisError | OSError):

@@ -9,6 +9,7 @@ from precompact_store.backend import Listing
 from precompact_store.names import to_bytes, to_text
 from precompact_store.refusals import check_format
 from precompact_store.sqlite.database import Database
+from precompact_store.sqlite.erasure import erase_deleted
 from precompact_store.sqlite.logs import Logs
 
 LISTINGS = "SELECT name, position, hash, weight, updated FROM conversations WHERE namespace = ?"
@@ -35,15 +36,14 @@ class SqliteBackend(Logs):
             ).fetchone()
             if row is None or (idle_since is not None and row[1] > idle_since):
                 return False
-            for table in ("events", "writers", "payloads", "slots", "work"):
-                db.execute(f"DELETE FROM {table} WHERE conversation = ?", row[:1])
+            db.execute("INSERT INTO erasing VALUES (?)", row[:1])
+            db.execute("DELETE FROM work WHERE conversation = ?", row[:1])
             db.execute("DELETE FROM conversations WHERE id = ?", row[:1])
             db.execute("UPDATE namespaces SET deletions = deletions + 1 WHERE name = ?", (self._namespace,))
             return True
 
         deleted = self._database.write(work)
-        if deleted:
-            self._database.scrub()
+        erase_deleted(self._database)
         return deleted
 
     def idle(self, since: float, limit: int = 100) -> list[str]:

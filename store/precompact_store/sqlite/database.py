@@ -10,7 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
-from weakref import WeakSet
+from weakref import WeakSet, finalize
 
 from precompact_policies.errors import StoreUnavailable
 from precompact_store.backend import FORMAT_VERSION
@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 APPLICATION_ID = int.from_bytes(b"prec")
 CONNECTIONS = 8
+PAGE_SIZE = 1024  # Small, since each row of text fills whole pages.
 
 _databases: WeakSet["Database"] = WeakSet()
 _paused: list["Database"] = []
@@ -34,7 +35,8 @@ class Database:
         self._timeout = timeout
         self._pool: Pool[Connection] = Pool(CONNECTIONS, timeout, Connection.close)
         # Threads queue here, since SQLite's own wait for its write lock is a sleep.
-        self._writers: Pool[None] = Pool(1, timeout, id)
+        self._writers: Pool[None] = Pool(1, timeout, lambda _: None)
+        finalize(self, self._pool.close_idle)
         with _registering:
             _databases.add(self)
 
@@ -86,8 +88,11 @@ class Database:
         try:
             is_new = self._is_new(db)
             self._make_private()
+            db.execute(f"PRAGMA page_size = {PAGE_SIZE}")
             self._use_wal(db)
-            db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+            db.executescript(
+                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 4000"
+            )
             if is_new:
                 _transact(db, "BEGIN IMMEDIATE", self._create_tables)
         except BaseException:

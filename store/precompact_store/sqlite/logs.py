@@ -12,6 +12,7 @@ from precompact_policies.events import Cursor
 from precompact_store.backend import MAX_MISSED, Demand, Lease, Outgoing, Record, Slot, Synced
 from precompact_store.names import to_bytes, to_text
 from precompact_store.refusals import off_the_log
+from precompact_store.sqlite.erasure import padding
 from precompact_store.sqlite.fleet import Fleet
 from precompact_store.sqlite.work import Work
 
@@ -115,7 +116,10 @@ class Logs(Work, Fleet):
                 return False
             if lease is not None and not self._held(db, lease):
                 return False
-            db.execute("INSERT INTO slots VALUES (?, ?, ?, ?)", (row[0], slot, expected + 1, data))
+            db.execute(
+                "INSERT INTO slots VALUES (?, ?, zeroblob(?), ?, ?)",
+                (row[0], expected + 1, padding(slot, data), slot, data),
+            )
             if keep is not None:
                 db.execute(
                     "DELETE FROM slots WHERE conversation = ? AND name = ? AND version <= ?",
@@ -188,7 +192,7 @@ def _is_on_log(db: Connection, key: int | None, cursor: Cursor) -> bool:
 
 def _append(db: Connection, key: int | None, origin: str, head: Cursor, event: Outgoing) -> Cursor | None:
     """The new head, or None for a duplicate."""
-    writer = to_bytes(event.writer)
+    writer, index = to_bytes(event.writer), to_bytes(event.landmark)
     advance = (
         "INSERT INTO writers VALUES (?, ?, ?) ON CONFLICT (conversation, name)"
         " DO UPDATE SET counter = excluded.counter WHERE excluded.counter > counter"
@@ -198,9 +202,13 @@ def _append(db: Connection, key: int | None, origin: str, head: Cursor, event: O
     link = b"%b:%b:%d" % (head.hash[-CHAIN_DIGITS:].encode(), writer, event.counter)
     head = Cursor(head.position + 1, origin + sha1(link, usedforsecurity=False).hexdigest()[:CHAIN_DIGITS])
     db.execute(
-        "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
-        (key, head.position, head.hash, to_bytes(event.landmark) or None, event.body),
+        "INSERT INTO events VALUES (?, ?, ?, zeroblob(?), ?, ?)",
+        (key, head.position, head.hash, padding(index, event.body), index or None, event.body),
     )
     for digest, data in event.payloads.items():
-        db.execute("INSERT OR IGNORE INTO payloads VALUES (?, ?, ?)", (key, to_bytes(digest), data))
+        name = to_bytes(digest)
+        db.execute(
+            "INSERT OR IGNORE INTO payloads VALUES (?, zeroblob(?), ?, ?)",
+            (key, padding(name, data), name, data),
+        )
     return head

@@ -1,4 +1,5 @@
 -- Names are UTF-8 blobs, since they may hold NUL and lone surrogates. Times are Unix seconds.
+-- erasure.py explains the padding.
 
 CREATE TABLE namespaces (
     name BLOB PRIMARY KEY,
@@ -23,6 +24,7 @@ CREATE TABLE events (
     conversation INTEGER NOT NULL,
     position INTEGER NOT NULL,
     hash TEXT NOT NULL,
+    padding BLOB NOT NULL,
     landmark BLOB,
     body BLOB NOT NULL,
     UNIQUE (conversation, position)
@@ -38,6 +40,7 @@ CREATE TABLE writers (
 
 CREATE TABLE payloads (
     conversation INTEGER NOT NULL,
+    padding BLOB NOT NULL,
     digest BLOB NOT NULL,
     data BLOB NOT NULL,
     UNIQUE (conversation, digest)
@@ -45,11 +48,15 @@ CREATE TABLE payloads (
 
 CREATE TABLE slots (
     conversation INTEGER NOT NULL,
-    name BLOB NOT NULL,
     version INTEGER NOT NULL,
+    padding BLOB NOT NULL,
+    name BLOB NOT NULL,
     data BLOB NOT NULL,
     UNIQUE (conversation, name, version)
 );
+
+-- Deleted conversations whose rows are still being removed.
+CREATE TABLE erasing (conversation INTEGER PRIMARY KEY);
 
 -- A row for each conversation that is queued or leased.
 CREATE TABLE work (
