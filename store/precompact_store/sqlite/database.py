@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 APPLICATION_ID = int.from_bytes(b"prec")
 CONNECTIONS = 8
+# SQLite's own wait backs off to 100 ms, which starves a process among busy ones.
+RETRY_SECONDS = 0.001
 PAGE_SIZE = 1024  # Small, since each row of text fills whole pages.
 
 _databases: WeakSet["Database"] = WeakSet()
@@ -34,7 +36,7 @@ class Database:
         self._path = path
         self._timeout = timeout
         self._pool: Pool[Connection] = Pool(CONNECTIONS, timeout, Connection.close)
-        # Threads queue here, since SQLite's own wait for its write lock is a sleep.
+        # Threads queue here, since a wait for SQLite's write lock is a sleep.
         self._writers: Pool[None] = Pool(1, timeout, lambda _: None)
         finalize(self, self._pool.close_idle)
         with _registering:
@@ -52,7 +54,14 @@ class Database:
 
     def scrub(self) -> None:
         """Empties the write-ahead log, which still holds deleted rows."""
-        self._exclusively(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+        deadline = time.monotonic() + self._timeout
+        while time.monotonic() < deadline:
+            [(busy, *_)] = self._exclusively(
+                lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            )
+            if not busy:
+                return
+            time.sleep(RETRY_SECONDS)
 
     def close(self) -> None:
         self._pool.close_idle()
@@ -71,8 +80,15 @@ class Database:
     def _run(self, work: Callable[[Connection], T]) -> T:
         db = self._pool.take()
         try:
-            db = db or self._open()
-            return work(db)
+            deadline = time.monotonic() + self._timeout
+            while True:
+                try:
+                    db = db or self._open()
+                    return work(db)
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                        raise
+                time.sleep(RETRY_SECONDS)
         except (sqlite3.Error, OSError) as error:
             raise StoreUnavailable(f"The store at {self._path} is unavailable: {error}.") from None
         finally:
@@ -84,12 +100,12 @@ class Database:
         # that no thread has open yet may be touched.
         with _creating, suppress(FileExistsError):
             self._path.touch(mode=0o600, exist_ok=False)
-        db = sqlite3.connect(self._path, self._timeout, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(self._path, 0, isolation_level=None, check_same_thread=False)
         try:
             is_new = self._is_new(db)
             self._make_private()
             db.execute(f"PRAGMA page_size = {PAGE_SIZE}")
-            self._use_wal(db)
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
             db.executescript(
                 "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 4000"
             )
@@ -116,18 +132,6 @@ class Database:
             file = Path(f"{self._path}{suffix}")
             with suppress(FileNotFoundError, PermissionError):  # Only its owner can.
                 file.chmod(file.stat().st_mode & 0o700)
-
-    def _use_wal(self, db: Connection) -> None:
-        # SQLite does not wait for the lock that this switch needs.
-        deadline = time.monotonic() + self._timeout
-        while True:
-            try:
-                db.execute("PRAGMA journal_mode = WAL").fetchall()
-                return
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.005)
 
     def _create_tables(self, db: Connection) -> None:
         if self._is_new(db):  # Another process may have come first.
