@@ -80,6 +80,10 @@ class Configuration:
             self._system = system
             self._unstored.add("system")
 
+    def discard(self) -> None:
+        """Forgets what was given, stored or not, so that the log alone says what the settings are."""
+        self._setup, self._tools, self._system, self._unstored = {}, None, None, set()
+
     def calibrate(self, reported: int, counted: int, *, at_least: bool = False) -> None:
         setup = self._channel.view.standing.setup
         scale, current = reported / counted, setup.scale if setup else 1.0

@@ -204,7 +204,13 @@ class Conversation:
     def flag(self, reason: str) -> Receipt:
         """Marks the conversation as failing, so that its swaps are logged and it is easy to find."""
         with self._session as session:
-            return session.publish(lambda stamp: Flag(stamp, checked_text(reason, "a flag's reason", 2_000)))
+            checked_text(reason, "a flag's reason", 2_000)
+            session.publish()  # Settings first, as a writer's counters must rise.
+            flag = Flag(self._channel.stamp(), reason)
+            receipt = session.publish(lambda _: flag)
+            if swap_log := self._channel.runtime.swap_log:
+                swap_log.flagged(self.id, flag.stamp)
+            return receipt
 
     def measurement(self) -> Measurement:
         """What `measure_only=True` has recorded for this agent."""

@@ -5,6 +5,7 @@ import time
 from typing import TYPE_CHECKING
 
 from precompact.outages import Outages
+from precompact.swaplog import SwapLog
 from precompact_policies.errors import ConfigurationError
 from precompact_policies.tokens import encoding
 from precompact_store.connect import is_embedded
@@ -38,6 +39,8 @@ class Runtime:
         if self._outages:
             self._outages.abandon()
         self._outages = Outages(self.log.backend, int(self.settings.buffer_mb * 2**20))
+        path = self.settings.swap_log
+        self.swap_log = SwapLog(self.log, path, self.settings) if path else None
         self._waker: EmbeddedRunner | Waker | None = None
         if self._summarizer:
             self._waker = EmbeddedRunner(self.log, self._summarizer, self.settings)
@@ -90,4 +93,6 @@ class Runtime:
         self._closed = True
         if self._waker:
             self._waker.close()
+        if self.swap_log:
+            self.swap_log.close()
         self.log.backend.close()

@@ -66,13 +66,15 @@ class Session:
         self.configuration.stored()
         return Receipt(self.channel.fault is None, [])
 
-    def append(self, messages: Sequence[Any]) -> Receipt:
+    def append(self, messages: Sequence[Any], stamp: Callable[[], Stamp] | None = None) -> Receipt:
+        """With stamps that the store has seen before, it stores nothing."""
         channel, format = self.channel, self.configuration.format
         read = read_messages(format, messages)
         drafts: list[Draft] = self.configuration.drafts()
         view, settings = channel.view, len(drafts)
         at_start = channel.loaded and not view.swap.number and not view.entries
-        turns = appended_turns(channel.stamp, format, read, view.standing.prompt_messages(), at_start)
+        stamp = stamp or channel.stamp
+        turns = appended_turns(stamp, format, read, view.standing.prompt_messages(), at_start)
         drafts += ((turn, reading) for turn, (_, reading) in zip(turns, read, strict=True))
         placed = channel.publish(drafts)[settings:]
         receipt = Receipt(channel.fault is None, [pointer_of(stored, channel.view.base) for stored in placed])

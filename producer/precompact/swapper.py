@@ -96,6 +96,8 @@ class Swapper:
             if not slot.put(swap, expected=channel.swap_version, at=swap.head, tally={f"swaps:{source}": 1}):
                 return False
             channel.swap_version = swap.number
+            if channel.runtime.swap_log:
+                channel.runtime.swap_log.swapped(channel.conversation, view.agent, swap)
         view.adopt(swap, proposal.transcript)
         if source == "fallback":
             channel.runtime.adopt(channel.conversation)

@@ -62,6 +62,10 @@ class SealedEvent:
             for key in path[:-1]:
                 holder = holder[key]
             holder[path[-1]] = zstandard.decompress(payloads[digest]).decode("utf-8", "surrogatepass")
+        return self.outline()
+
+    def outline(self) -> Event:
+        """Until it is opened, the event with its long strings left empty."""
         event: Event = msgspec.convert(self._fields, Event)
         return event
 

@@ -56,6 +56,12 @@ def swap_slot(backend: Backend, conversation: str, agent: str) -> TypedSlot[Swap
     return TypedSlot(backend, conversation, f"swap:{agent}", Swap, keep=None)
 
 
+def swapping_agents(backend: Backend, conversation: str) -> dict[str, int]:
+    """Each agent that has swapped, and its newest swap's number."""
+    slots = backend.slots(conversation).items()
+    return {name.removeprefix("swap:"): newest for name, newest in slots if name.startswith("swap:")}
+
+
 def fingerprint(setup: Setup) -> str:
     """Views with the same one share their folds."""
     return hashlib.sha256(msgspec.json.encode((MEMORY_VERSION, setup.policy, setup.budget))).hexdigest()[:16]

@@ -1,5 +1,6 @@
 """The `PRECOMPACT_*` environment variables."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -20,6 +21,12 @@ class Settings(BaseSettings):
     buffer_mb: float = Field(default=256, gt=0)
     expire_days: float | None = Field(default=None, gt=0)
 
+    swap_log: Path | None = None
+    swap_log_rate: float = Field(default=0.01, ge=0, le=1)
+    redact: bool = True  # In the swap log, the terminal diff and the inspector.
+    token: str | None = Field(default=None, repr=False)  # For the HTTP API.
+    max_body_mb: float = Field(default=128, gt=0, allow_inf_nan=False)
+
     concurrency: int = Field(default=64, ge=1)
     lease_seconds: float = Field(default=10.0, gt=0)
     sweep_seconds: float = Field(default=1.0, gt=0)
@@ -27,6 +34,12 @@ class Settings(BaseSettings):
 
     summarizer: str | None = None
     model: str | None = None
+    summarizer_window: int = Field(default=32_768, ge=2_048)
+    summarizer_timeout: float = Field(default=90.0, gt=0, le=86_400)
+    summarizer_concurrency: int | None = Field(default=None, ge=1)  # Across all workers, as is the rate.
+    summarizer_rpm: int | None = Field(default=None, ge=1)
+    summarizer_wait: float = Field(default=10.0, ge=0, le=86_400)
+    summarizer_cooldown: float = Field(default=10.0, gt=0, le=86_400)
 
 
 def load_settings(**given: Any) -> Settings:
