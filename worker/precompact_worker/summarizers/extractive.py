@@ -1,5 +1,6 @@
 """The summarizer that needs no model."""
 
+from precompact_policies.summary import extract_claims
 from precompact_worker.summarizers.base import Draft, SummaryRequest
 
 
@@ -7,6 +8,4 @@ class ExtractiveSummarizer:
     """Picks whole sentences from the transcript. No text leaves the process."""
 
     def summarize(self, request: SummaryRequest) -> Draft:
-        from precompact_policies.summary import extract_claims
-
         return Draft(extract_claims(request.entries))

@@ -1,0 +1,105 @@
+"""The schema that a model answers in, and the reading of its answer."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+
+from precompact_policies.notes import Claim, Field
+from precompact_worker.summarizers.base import CallFailed, Draft
+
+_WRAPPING = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?", re.DOTALL)
+_POINTER = re.compile(r"\w\S*\w|\w")
+
+
+# Source and quote come first, so that the model has its evidence before it words the item.
+class _Item(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+    source: str
+    quote: str
+    field: Field
+    text: str
+    replaces: list[int]
+
+
+class _Answer(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+    items: list[_Item]
+
+
+class _Untitled(GenerateJsonSchema):
+    """Titles would cost tokens at every call."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+RESPONSE_FORMAT = {
+    "type": "json_schema",
+    "json_schema": {
+        "name": "notes",
+        "strict": True,
+        "schema": _Answer.model_json_schema(schema_generator=_Untitled),
+    },
+}
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Message(msgspec.Struct):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message = msgspec.field(default_factory=_Message)
+    finish_reason: str | None = None
+
+
+class _Completion(msgspec.Struct):
+    choices: list[_Choice]
+    usage: _Usage | None = None
+
+
+def read_answer(body: bytes, shown: Sequence[int]) -> Draft:
+    """`shown` has the index, among all notes, of each note that the prompt numbered."""
+    try:
+        completion = msgspec.json.decode(body, type=_Completion)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        raise CallFailed("the server's answer is not a chat completion", "not_a_completion") from None
+    usage = completion.usage or _Usage()
+    read, written = usage.prompt_tokens or 0, usage.completion_tokens or 0
+    try:
+        items = _items(completion.choices[0] if completion.choices else _Choice())
+    except CallFailed as failure:
+        failure.input_tokens, failure.output_tokens = read, written
+        raise
+    return Draft([_claim(item, shown) for item in items], read, written)
+
+
+def _items(choice: _Choice) -> list[_Item]:
+    if choice.message.refusal or choice.finish_reason == "content_filter":
+        raise CallFailed("the model refused", "refusal")
+    if choice.finish_reason == "length":
+        raise CallFailed("the model's answer was cut off", "cut_off")
+    content = _WRAPPING.sub("", choice.message.content or "", count=1).rstrip().removesuffix("```")
+    if not content:
+        raise CallFailed("the model's answer is empty", "empty")
+    try:
+        return _Answer.model_validate_json(content).items
+    except ValidationError:
+        raise CallFailed("the model's answer does not follow the schema", "invalid") from None
+
+
+def _claim(item: _Item, shown: Sequence[int]) -> Claim:
+    pointer = _POINTER.search(item.source[:200])  # Models copy the marker or the speaker with it.
+    replaces = tuple(shown[number - 1] for number in item.replaces if 1 <= number <= len(shown))
+    return Claim(item.field, item.text or item.quote, item.quote, pointer[0] if pointer else "", replaces)
