@@ -1,0 +1,1 @@
+"""Feeds a recorded run through the real pipeline."""
