@@ -14,7 +14,7 @@ THINKING_PARTS = frozenset({"thinking", "redacted_thinking"})
 # These steer the provider or are its bookkeeping. The model does not see them.
 UNSEEN = frozenset({"type", "cache_control", "prompt_cache_breakpoint", "annotations", "logprobs"})
 
-_TEXT_FIELDS = UNSEEN | {"text", "refusal"}
+_TEXT_FIELDS = {kind: UNSEEN | {field} for kind, field in TEXT_PARTS.items()}
 _READABLE_PARTS = frozenset({"document", "search_result", "tool_reference", "container_upload"})
 _UNLABELLED = frozenset({"text", "content", "data", "output", "stdout", "logs", "thinking"})
 _SIGNATURES = frozenset({"signature", "thought_signature", "fingerprint"})
@@ -93,7 +93,7 @@ class Reader:
         """None for reasoning and for a part of an unknown type."""
         kind = part["type"]
         if kind in TEXT_PARTS:
-            self.extras(part, _TEXT_FIELDS)
+            self.extras(part, _TEXT_FIELDS[kind])
             return self.text(string(part, TEXT_PARTS[kind], path))
         if kind in _READABLE_PARTS or media_kind(kind, part):
             return self.flatten(part)

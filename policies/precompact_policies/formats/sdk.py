@@ -2,20 +2,21 @@
 
 from typing import Any
 
+from precompact_policies.errors import MalformedMessage
 from precompact_policies.messages import Message
 
 
 def from_sdk(value: Any) -> Any:
     """One pydantic object as the provider accepts it in a later request.
 
-    A whole reply becomes its message, except that of the Responses API, which becomes a list of items.
+    A whole Anthropic reply or chat completion becomes its message.
     """
     # Parsed replies hold the user's own classes in generic fields, about which pydantic warns.
     dumped = value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
     if not isinstance(dumped, dict):
         return dumped
-    if dumped.get("object") in ("response", "response.compaction"):
-        return [_as_input(item) for item in dumped.get("output") or ()]
+    if dumped.get("object") == "response":
+        raise MalformedMessage("a whole Response holds several items; pass its output")
     if dumped.get("object") == "chat.completion" and dumped.get("choices"):
         return _as_input(dumped["choices"][0].get("message"))
     return _as_input(dumped)
