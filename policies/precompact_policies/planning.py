@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import msgspec
 
@@ -16,7 +17,7 @@ from precompact_policies.tokens import TokenCounter, count
 
 WORK_STARTS = 0.55
 SEGMENT = 0.08
-RECENT_CAP = 0.25  # For the policy's `recent_turns`; the newest turn may take more.
+RECENT_CAP = 0.15  # For the policy's `recent_turns`; the newest turn may take more.
 PENDING_CAP = 0.15  # For unanswered calls, which the summary lists in any case.
 READY_COVERS = 0.25  # A fold that evicts less is not worth a swap while there is headroom.
 READY_SLACK = 0.2  # A fold is taken as it is while the turns since add no more than this.
@@ -140,6 +141,19 @@ def clip(entry: Entry) -> Message:
     return format_named(entry.format).clip(
         entry.message, lambda text: excerpt(text, entry.pointer, EXCERPT_TOKENS)
     )
+
+
+def clip_among(entries: Sequence[Entry], chosen: Sequence[Entry]) -> dict[int, Message]:
+    """The chosen entries clipped, and those of the same turn that have to change with them."""
+    positions = {entry.position for entry in chosen}
+    clipped = {entry.position: clip(entry) for entry in entries if entry.position in positions}
+    for (role, _, format), run in groupby(entries, lambda e: (e.reading.role, e.agent, e.format)):
+        if role == "assistant":
+            turn = list(run)
+            shown = [clipped.get(entry.position, entry.message) for entry in turn]
+            mended = format_named(format).mend([entry.message for entry in turn], shown)
+            clipped |= {e.position: m for e, m in zip(turn, mended, strict=True) if m is not e.message}
+    return clipped
 
 
 def shown_as(entry: Entry, message: Message, counter: TokenCounter = count) -> Entry:

@@ -126,8 +126,8 @@ class SwapBuilder:
         def choice(index: int, excerpted: Sequence[Entry], pending: bool = True) -> Swap:
             start = recent[index].position if index < len(recent) else end
             kept = self._kept(start, pending)
-            staying = (entry for entry in excerpted if entry.position >= start or entry.position in kept)
-            return self._swap(start, kept, {entry.position: planning.clip(entry) for entry in staying})
+            staying = [entry for entry in self._entries if entry.position >= start or entry.position in kept]
+            return self._swap(start, kept, planning.clip_among(staying, excerpted))
 
         yield choice(planning.recent_start(recent, plan, excerpted), excerpted), wanted
         newest = planning.newest_turn(recent)

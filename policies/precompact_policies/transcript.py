@@ -1,12 +1,13 @@
 """Turns messages in log order into a list that the provider accepts.
 
-Invariants: lines are only ever added; a call is followed by its results, or by placeholders; and the
-same entries always give the same lines.
+Invariants: lines are only ever added, though a last system line may change its role; a call is followed
+by its results, or by placeholders; and the same entries always give the same lines.
 """
 
 from dataclasses import dataclass, field
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from precompact_policies.formats.base import Format
 from precompact_policies.messages import MESSAGE_FRAMING, Entry, Message
@@ -28,12 +29,9 @@ class _Exchange:
     results: list[Entry] = field(default_factory=list)
 
     def accepts(self, entry: Entry) -> bool:
-        ids = [result.call_id for result in entry.reading.results]
-        return (
-            len(set(ids)) == len(ids)
-            and self.waiting.issuperset(ids)
-            and entry.format == self.calls[0].format
-        )
+        """The format marks as data any late or repeated result that shares the message."""
+        is_due = any(result.call_id in self.waiting for result in entry.reading.results)
+        return is_due and entry.format == self.calls[0].format
 
     def answer(self, entry: Entry) -> None:
         self.results.append(entry)
@@ -88,6 +86,8 @@ class Transcript:
     def _add_own(self, entry: Entry) -> None:
         if self._open is not None and (self._open.results or not self._format.itemized):
             self.defer()
+        if entry.tokens <= MESSAGE_FRAMING + 1 and self._format.unbind(entry.message) is None:
+            return  # Models do reply with nothing, and providers refuse that reply in the next request.
         self._emit(self._verbatim(entry))
         if entry.reading.calls:
             self._open = self._open or _Exchange([], set())
@@ -177,6 +177,10 @@ class Transcript:
             self._emit(line)
 
     def _emit(self, line: Line) -> None:
+        if self.lines and self.messages[-1].get("role") == "system" and line.message.get("role") == "user":
+            # Anthropic takes a system message before a user's no more than it takes a leading one.
+            for message in self._format.prompt(self.messages[-1:]):
+                self.lines[-1], self.messages[-1] = replace(self.lines[-1], message=message), message
         self.lines.append(line)
         self.messages.append(line.message)
         self.tokens += line.tokens
