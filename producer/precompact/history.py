@@ -58,6 +58,7 @@ class History:
             channel.fail(error)
             channel.detach()
             self._given, self._handed, self.unplaced = [], None, []
+            self._edits = channel.outside_edits
             self._publish(prompt, body)
 
     def logged(self) -> list[Stored]:
