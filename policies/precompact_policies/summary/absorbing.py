@@ -1,46 +1,49 @@
 """Takes evicted messages into memory, by code alone."""
 
-import re
 from collections.abc import Sequence
 
 from precompact_policies.messages import DEFAULT_AGENT, Call, Entry, Result
 from precompact_policies.strategies import Strategy
-from precompact_policies.summary import ledger, outcomes, records, requests
+from precompact_policies.summary import ledger, outcomes, ranking, records, requests
 from precompact_policies.summary.calls import describe
 from precompact_policies.summary.ledger import Voice
-from precompact_policies.summary.memory import Failure, Memory, Said, Step
+from precompact_policies.summary.memory import ACTION, LOOK, REPLY, REPORT, Memory, Pending, Said, Step
+from precompact_policies.summary.results import take_result
 from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import (
     BRIEF_OPENING,
+    LONGEST_READ,
     SUMMARY_OPENING,
     both_ends,
-    cost,
     one_line,
     printable,
     quoted,
-    unescaped,
 )
-from precompact_policies.summary.values import Kind
 
-LONGEST_READ = 400_000  # Characters of one text. Of a longer one, both ends are read.
 _GOAL_TOKENS = 2000
 _LONGEST_SAID = 8000
-_MOST_OPEN = 32  # Each of: unanswered calls, unfinished actions, kinds of failure.
-# However little a policy shows, a handoff needs something to draw on.
-_LEAST_ITEMS, _LEAST_REQUESTS, _LEAST_LINES = 1000, 600, 40
-_FAILED, _REPORT, _REPLY, _CHANGE = 4.0, 12.0, 2.0, 1.5
-_DIGITS = re.compile(r"\d+")
+_MOST_PENDING = 256
+_PER = 16
+_NO_CALL = "(call not shown)"
+# However little a policy shows, a handoff needs something to draw on. However much, speed sets a limit.
+_ITEMS, _REQUEST_TOKENS, _LINES = (1000, 12_000), (600, 20_000), (40, 600)
 
 
 def absorb(memory: Memory, entries: Sequence[Entry], strategy: Strategy, trigger: int) -> None:
     """Entries come in log order, in batches of any size, without system prompts."""
     memory.trigger = max(trigger, 1)
     room = strategy.summary * trigger
+    request_tokens = _within(_REQUEST_TOKENS, 2 * room * strategy.requests)
+    items = _within(_ITEMS, room * strategy.ledger / _PER)
     for entry in entries:
         take(memory, entry)
-        requests.bound(memory, max(_LEAST_REQUESTS, int(room * strategy.requests)))
-        ledger.prune(memory, max(_LEAST_ITEMS, int(room * strategy.ledger) // 5))
-    _prune_steps(memory, max(_LEAST_LINES, int(room * strategy.digest) // 12))
+        requests.bound(memory, request_tokens)
+        ranking.prune_items(memory, items)
+    ranking.prune_steps(memory, _within(_LINES, room * strategy.digest / 20))
+
+
+def _within(bounds: tuple[int, int], wanted: float) -> int:
+    return min(max(bounds[0], int(wanted)), bounds[1])
 
 
 def take(memory: Memory, entry: Entry) -> None:
@@ -66,7 +69,7 @@ def take(memory: Memory, entry: Entry) -> None:
         report = reading.role == "report"
         title = f"[{entry.pointer}] {'another agent reported' if report else f'{_speaker(entry)} said'}"
         line = f"{title} {quoted(outcomes.unwrapped(text[:2400]), 600 if report else 200)}"
-        step = _add_step(memory, entry, title, line, _REPORT if report else _REPLY)
+        step = _add_step(memory, entry, title, line, REPORT if report else REPLY * min(1, len(text) / 100))
         ledger.enter_text(memory, text, step, Voice.AGENT)
 
 
@@ -87,12 +90,9 @@ def _prose(text: str) -> str:
 
 def _add_step(memory: Memory, entry: Entry, title: str, line: str = "", weight: float = 1.0) -> int:
     memory.last_step += 2
-    memory.steps[memory.last_step] = _step(memory, entry, title, line, weight)
+    step = memory.steps[memory.last_step] = Step(memory.clock, memory.time, entry.pointer, weight=weight)
+    step.word(title, line)
     return memory.last_step
-
-
-def _step(memory: Memory, entry: Entry, title: str, line: str, weight: float) -> Step:
-    return Step(memory.clock, memory.time, entry.pointer, title, cost(title), line, cost(line), weight)
 
 
 def _take_request(memory: Memory, entry: Entry, text: str) -> None:
@@ -112,88 +112,25 @@ def _call_key(entry: Entry, call_id: str) -> str:
 
 
 def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> int:
-    made = describe(call, LONGEST_READ)
+    made = describe(call)
     who = f"[{entry.pointer}]" if (speaker := _speaker(entry)) == "agent" else f"[{entry.pointer}] {speaker}"
     reason = f" said {quoted(outcomes.unwrapped(said[:600]), 120)}, then" if said else ""
     step = _add_step(
-        memory, entry, f"{who} {made.title}", f"{who}{reason} {made.line}", _CHANGE if made.changed else 1
+        memory, entry, f"{who} {made.title}", f"{who}{reason} {made.line}", ACTION if made.acts else LOOK
     )
-    memory.steps[step].subject = made.line
     ledger.enter_arguments(memory, made.cells, step)
-    for path in (*made.read, *made.changed):
-        ledger.enter_file(memory, path, entry.pointer, changed=path in made.changed)
-    memory.pending[_call_key(entry, call.id)] = step
-    if len(memory.pending) > 8 * _MOST_OPEN:
+    for path in made.read:
+        ledger.enter_file(memory, path, entry.pointer, changed=False)
+    for path in made.changed if made.shell else ():  # What fails in a shell is mostly what comes after.
+        ledger.enter_file(memory, path, entry.pointer, changed=True)
+    memory.pending[_call_key(entry, call.id)] = Pending(step, made.line, [] if made.shell else made.changed)
+    if len(memory.pending) > _MOST_PENDING:
         del memory.pending[next(iter(memory.pending))]
     return step
 
 
 def _take_result(memory: Memory, entry: Entry, result: Result) -> None:
-    call = memory.pending.pop(_call_key(entry, result.call_id), 0) or _add_step(memory, entry, "a call")
-    action, memory.steps[call].subject = memory.steps[call].subject, ""
-    text = redact(both_ends(result.text, LONGEST_READ))
-    document, rest = records.parse(text)
-    if document is None and (plain := unescaped(text)) is not text:
-        text = rest = redact(plain)
-    title = f"→ [{entry.pointer}]"
-    step = memory.steps[call + 1] = _step(memory, entry, title, "", 0)
-    found = ledger.enter_text(memory, rest, call + 1, Voice.TOOL)
-    ids = [value for value, kind in found.items() if kind is Kind.ID]
-    if document is not None:
-        key = records.id_field(document) if isinstance(document, dict) else ""
-        ids = [one_line(document[key], 300)] if key else []
-        step.subject = f"{one_line(key, 40)} {ids[0]}" if key else action
-        same = {n for n, old in memory.steps.items() if old.subject == step.subject and n != call + 1}
-        ledger.enter_record(memory, records.cells(document), call + 1, same if step.subject else ())
-    memory.awaited = [value for value in memory.awaited if value not in ids]
-    if outcomes.is_waiting(text, document):
-        memory.awaited = [*memory.awaited, *ids[:3]][-_MOST_OPEN:]
-    if error := outcomes.error_in(text, document, failed=result.failed):
-        _note_failure(memory, call, action, error, outcomes.retry_delay(text))
-        return
-    gist = outcomes.gist(rest) if document is None else ""
-    step.line = f"{title} {quoted(gist, 100 if len(text) < 400 else 60)}" if gist else f"{title} ok"
-    step.line_cost = cost(step.line)
-    for key in [key for key, failure in memory.failures.items() if failure.call == action]:
-        failed = memory.steps.get(memory.failures.pop(key).step)
-        if failed and failed.line:  # It worked this time, and that is what must show.
-            failed.weight, memory.steps[call].weight = 0.5, _FAILED
-
-
-def _note_failure(memory: Memory, call: int, action: str, error: str, delay: str) -> None:
-    """The same failure again takes the place of the last one."""
-    key = f"{action[:60]} {_DIGITS.sub('0', one_line(error, 80))}"
-    earlier = memory.failures.pop(key, None)
-    if earlier:
-        _merge(memory, earlier.step, call)
-    count = earlier.count + 1 if earlier else 1
-    memory.failures[key] = Failure(call, count, action)
-    if len(memory.failures) > _MOST_OPEN:
-        del memory.failures[next(iter(memory.failures))]
-    step = memory.steps[call + 1]
-    step.title += " failed" + (f" {count} times" if count > 1 else "")
-    step.line = f"{step.title} {quoted(error, 160)}" + (f", retry after {delay}" if delay else "")
-    step.title_cost, step.line_cost = cost(step.title), cost(step.line)
-    memory.steps[call].weight = _FAILED * min(count, 4)
-
-
-def _merge(memory: Memory, earlier: int, call: int) -> None:
-    for number in (earlier, earlier + 1):
-        if step := memory.steps.get(number):
-            step.line = ""
-
-
-def ranked_steps(memory: Memory) -> list[int]:
-    """Those with a digest line, the most telling first. A result goes with its call."""
-    lines = [(number, step) for number, step in memory.steps.items() if step.line and not number % 2]
-    lines.sort(key=lambda pair: (0.1 + memory.age(pair[1].time)) / pair[1].weight)
-    return [number for number, _ in lines]
-
-
-def _prune_steps(memory: Memory, most: int) -> None:
-    lines = {*ranked_steps(memory)[:most], *memory.pending.values()}
-    needed = lines | {item.step & ~1 for item in memory.items.values()}
-    memory.steps = {number: step for number, step in memory.steps.items() if number & ~1 in needed}
-    for number, step in memory.steps.items():
-        if step.line and number & ~1 not in lines:
-            step.line = ""
+    call = memory.pending.pop(_call_key(entry, result.call_id), None)
+    take_result(
+        memory, entry.pointer, result, call or Pending(_add_step(memory, entry, _NO_CALL, _NO_CALL, LOOK))
+    )

@@ -6,7 +6,7 @@ from precompact_policies.notes import Origin
 from precompact_policies.strategies import Strategy
 from precompact_policies.summary import requests
 from precompact_policies.summary.memory import CHANGED_FILES, READ_FILES, Item, Memory
-from precompact_policies.summary.rendering import compose
+from precompact_policies.summary.rendering import Composer, Setting
 from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import (
     BRIEF_CLOSING,
@@ -72,16 +72,8 @@ def make_brief(memory: Memory, *, sender: str, note: str, max_tokens: int, since
     share = max(_LEAST_OPENING, int(room * _OPENING_SHARE * (2 if since else 1)))
     opening, texts = _opening(lead, parts, share)
     whole = memory.request.text and not since and texts[1] == memory.request.text
-    rendered = compose(
-        memory,
-        _SHARES,
-        room - count(opening) - 2,
-        most_ledger=room,
-        beside=opening,
-        omit=[memory.request.pointer] if whole else [],
-        since=since,
-        pending=list(memory.pending.values()),
-    )
+    setting = Setting(opening, [memory.request.pointer] if whole else [], since, lasting=True)
+    rendered = Composer(memory, _SHARES, setting, room - count(opening) - 2).compose(most_ledger=room)
     notes = [n for n, (clock, _) in zip(memory.notes, memory.note_marks, strict=True) if clock > since]
     status = " ".join(n.text for n in notes if n.field == "status") or (answer.text[:400] if answer else "")
     failed = [f.call for f in memory.failures.values() if (s := memory.steps.get(f.step)) and s.clock > since]

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from precompact_policies.messages import Call
 from precompact_policies.summary import records
 from precompact_policies.summary.secrets import redact
-from precompact_policies.summary.text import both_ends, one_line, quoted
+from precompact_policies.summary.text import LONGEST_READ, both_ends, one_line, quoted
 from precompact_policies.summary.values import Kind, values_in
 
 _CHANGES = re.compile(
     r"write|edit|replace|create|insert|patch|append|save|delete|remove|move|rename", re.IGNORECASE
 )
 _READS = re.compile(r"read|view|open|cat|show|get|load", re.IGNORECASE)
+_LOOKS = re.compile(r"(?:cd \S+ && )?(?:get|list|search|find|fetch|look|query|read|view|grep|rg|ls)", re.I)
 _FILE_FIELD = re.compile(r"path|file(?:_?name)?$", re.IGNORECASE)
 _COMMAND_FIELDS = ("command", "cmd", "script", "action", "operation")
 _FILE = r"[\"']?([\w./~@-]{1,200}\.\w{1,8})(?![\w/])"
@@ -29,14 +30,16 @@ class Description(NamedTuple):
     cells: list[records.Cell]
     changed: list[str]
     read: list[str]
+    shell: bool
+    acts: bool  # It does more than look something up.
 
 
-def describe(call: Call, longest: int) -> Description:
-    document, rest = records.parse(call.arguments[: 8 * longest])
+def describe(call: Call) -> Description:
+    document, rest = records.parse(call.arguments[: 8 * LONGEST_READ])
     cells = records.cells(document) if document is not None else []
     if rest.strip(" \n{}"):
         cells.append(records.Cell("", "", "", "", "input", rest))
-    cells = [cell._replace(value=redact(both_ends(cell.value, longest))) for cell in cells]
+    cells = [cell._replace(value=redact(both_ends(cell.value, LONGEST_READ))) for cell in cells]
     name = one_line(call.name, 60)
     command = next((cell.value for cell in cells if cell.field in _COMMAND_FIELDS), "")
     paths = [c.value for c in cells if _FILE_FIELD.search(c.field) and _is_word(c.value)][:8]
@@ -51,14 +54,17 @@ def describe(call: Call, longest: int) -> Description:
         read = [path for path in _SHELL_READ.findall(first)[:8] if path not in changed]
     if changed or read:
         title = f"{'changed' if changed else 'read'} {one_line((changed or read)[0].rpartition('/')[2], 60)}"
+        if changed and command.count(changed[0]) > 1:
+            title += " and ran it"
     elif " " in command:
-        title = f"ran {quoted(_FOLDERS.sub('', _CHANGE_OF_FOLDER.sub('', command[:200].strip())), 36)}"
+        title = f"ran {quoted(_FOLDERS.sub('', _CHANGE_OF_FOLDER.sub('', command[:200].strip())), 48)}"
     else:
         title = f"{name}({_arguments(cells, 44, named=False)})"
     line = (
         f"ran {quoted(command, 130)}" if " " in command else f"{name}({_arguments(cells, 150, named=True)})"
     )
-    return Description(title, line, cells, changed, read)
+    looks = bool(read or _LOOKS.match(command if " " in command else name))
+    return Description(title, line, cells, changed, read, " " in command, bool(changed) or not looks)
 
 
 def _is_word(value: str) -> bool:

@@ -16,7 +16,7 @@ _AGENT_CUES: tuple[tuple[Field, re.Pattern[str]], ...] = (
     ("hypotheses", cues.FINDING),
     ("open_questions", cues.TASK),
 )
-_MARKUP = re.compile(r'^[{}<|#"`]|\\n|[{};]$')
+_MARKUP = re.compile(r'^(?:- )?[{}<|#"`]|\\n|[{};,]$|": |\."$')
 
 
 def extracted_notes(entries: Sequence[Entry]) -> list[Note]:
@@ -26,7 +26,7 @@ def extracted_notes(entries: Sequence[Entry]) -> list[Note]:
         role, text = entry.reading.role, entry.reading.text
         if role == "user" and not text.startswith((BRIEF_OPENING, SUMMARY_OPENING)):
             answered = True
-            picks = [(f, s) for f, s in _from_user(text)]
+            picks = list(_from_user(text))
         elif role == "assistant" and text:
             picks = list(_from_agent(text, status="status" not in found, answered=answered))
         else:
@@ -59,24 +59,27 @@ def _statements(text: str) -> list[str]:
 
 def _from_user(text: str) -> Iterator[tuple[Field, str]]:
     for sentence in _statements(text):
-        if cues.PREFERENCE.search(sentence.lower()):
+        if _is_complete(sentence) and cues.PREFERENCE.search(sentence.lower()):
             yield "preferences", sentence
-        elif cues.DECISION.search(sentence.lower()):
+        elif _is_complete(sentence) and cues.DECISION.search(sentence.lower()):
             yield "decisions", sentence
 
 
 def _from_agent(text: str, *, status: bool, answered: bool) -> Iterator[tuple[Field, str]]:
     said = _statements(text)
+    stated = list(filter(_is_complete, said))
     if status:
-        stated = [sentence for sentence in said if not sentence.endswith(cues.QUESTION_MARKS)]
         for sentence in [sentence for sentence in stated if len(sentence) > 30][:2] or stated[:1]:
-            said.remove(sentence)
+            stated.remove(sentence)
             yield "status", sentence
         if said and said[-1].endswith(cues.QUESTION_MARKS) and not answered:
-            yield "open_questions", said.pop()
-    for sentence in said:
+            yield "open_questions", said[-1]
+    for sentence in stated:
         lower = sentence.lower()
-        if not sentence.endswith(":") and (
-            field := next((f for f, cue in _AGENT_CUES if cue.search(lower)), None)
-        ):
+        if field := next((field for field, cue in _AGENT_CUES if cue.search(lower)), None):
             yield field, sentence
+
+
+def _is_complete(sentence: str) -> bool:
+    """Neither a question nor the lead-in to something else."""
+    return not sentence.rstrip("*").endswith((":", "：", *cues.QUESTION_MARKS))

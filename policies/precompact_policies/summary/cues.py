@@ -9,34 +9,37 @@ def _any_of(spaced: str, unspaced: str) -> re.Pattern[str]:
 
 # All are matched against lower case.
 RULE = _any_of(
-    r"(?<!\bi )(?<!\bi['’]ve )(?<!\bhave )(?:never(?! mind)|always|do not|don['’]?t(?! worry))|must(?:n['’]t)?"
-    r"|should(?: not|n['’]t)|shall not|may not|avoid|only (?:use|if|when|ever|after|with)|(?:use|can|may) only"
-    r"|make sure|under no|no more than|at most|not (?:allowed|exceed)|forbidden|prohibited|off.limits"
-    r"|from now on|going forward|no longer|you (?:may|can) now|remember (?:to|that)|unless|without (?:asking|my)"
-    r"|nunca|jamás|siempre|sempre|prohibido|proibido|no (?:debes?|uses|envíes|hagas)|não (?:deve|use|envie|faça)"
-    r"|jamais|toujours|interdit|ne \w+ pas|ne pas|il faut|mai|vietato|non devi"
-    r"|nie(?:mals)?|immer|keinesfalls|verboten|auf keinen fall|darfs?t?|muss|bitte (?:nicht|keine?)"
-    r"|nooit|altijd|aldrig|alltid|nigdy|zawsze|nikdy|vždy|asla|sakın|her zaman|jangan|selalu|đừng|không được|luôn"
-    r"|никогда|всегда|нельзя|запрещено|обязательно|только|не \w+(?:йте|ите|ай|яй)|ніколи|завжди"
+    r"(?<!\bi )(?<!\bi['’]ve )(?<!\bhave )(?:never(?! mind)|always|do not|don['’]?t(?! worry))"
+    r"|must(?:n['’]t)?|should(?: not|n['’]t)|shall not|may not|avoid|only (?:use|if|when|ever|after|with)"
+    r"|(?:use|can|may) only|make sure|under no|no more than|at most|not (?:allowed|exceed)|forbidden"
+    r"|prohibited|off.limits|from now on|going forward|no longer|you (?:may|can) now|remember (?:to|that)"
+    r"|unless|without (?:asking|my)"
+    r"|nunca|jamás|siempre|sempre|prohibido|proibido|no (?:debes?|uses|envíes|hagas)"
+    r"|não (?:deve|use|envie|faça)|jamais|toujours|interdit|(?<!je )ne \w+ pas|ne pas|il faut|vietato"
+    r"|non devi|nie(?:mals)?|immer|keinesfalls|verboten|auf keinen fall|darfs?t?|bitte (?:nicht|keine?)"
+    r"|nooit|altijd|aldrig|alltid|nigdy|zawsze|nikdy|vždy|asla|sakın|her zaman|jangan|selalu"
+    r"|đừng|không được|никогда|всегда|нельзя|запрещено|обязательно|не \w+(?:йте|ите|ай|яй)|ніколи|завжди"
     r"|ποτέ|πάντα|μην|אסור|לעולם|תמיד|أبدا|ممنوع|يجب|دائما|هرگز|همیشه",
-    r"不要|不得|不能|不准|不可|禁止|切勿|请勿|必须|必須|务必|永远|始终|只能|絶対|決して|必ず|ないで|てはいけ|常に"
-    r"|절대|반드시|항상|지 마|금지|ห้าม|ต้อง|कभी|हमेशा|मत ",
+    r"不要|不得|不能|不准|不可|禁止|切勿|请勿|必须|必須|务必|永远|始终|只能"
+    r"|絶対|決して|必ず|ないで|てはいけ|常に|절대|반드시|항상|지 마|금지|ห้าม|ต้อง|कभी|हमेशा|मत ",
 )
 PREFERENCE = _any_of(
-    r"prefer\w*|rather|i(?:['’]d| would)? (?:like|want|need)|prefiero|prefiro|préf[eè]re|lieber|bevorzuge|предпочитаю",
+    r"(?:i|we)(?:['’]d| would)? (?:prefer|rather|like|want|need)|my preferences?"
+    r"|prefiero|prefiro|préf[eè]re|lieber|bevorzuge|предпочитаю",
     r"喜欢|希望|偏好|好み|선호",
 )
 DECISION = _any_of(
-    r"decided?|decision|chose|going with|instead of|(?:the|my|our) (?:fix|plan|solution|approach) is"
-    r"|we(?:['’]ll| will) use|i(?:['’]ll| will) use|decidido|decidí|décidé|entschieden|решил\w*|решено",
+    r"decided|decision is|chose|going with|go with|(?:the|my|our) (?:fix|plan|solution|approach) is"
+    r"|(?:i|we)(?:['’]ll| will) use|decidido|decidí|décidé|entschieden|решил\w*|решено",
     r"决定|決定|결정",
 )
 FINDING = _any_of(
-    r"root cause|the (?:\w+ )?(?:issue|problem|bug|cause) is|turns out|la causa|le problème|die ursache|причина",
+    r"root cause|the (?:\w+ )?(?:issue|problem|bug|cause) is|turns out"
+    r"|la causa|le problème|die ursache|причина",
     r"原因|원인",
 )
 TASK = _any_of(
-    r"todo|still needs?|remains? to|remaining|next step|not yet|pendiente|reste à|осталось",
+    r"todo|still needs?|remains? to|next step|not yet|pendiente|reste à|осталось",
     r"待办|下一步|^- \[ \]",
 )
 QUESTION_MARKS = ("?", "？", "؟")

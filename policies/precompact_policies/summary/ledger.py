@@ -1,117 +1,171 @@
-"""Enters values into the ledger, and ranks them by use and recency."""
+"""Enters values into the ledger, each with its label and a weight that grows with use."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from enum import Enum
-from itertools import islice
 
 from precompact_policies.summary.memory import CHANGED_FILES, READ_FILES, Item, Memory
 from precompact_policies.summary.records import Cell, is_short
 from precompact_policies.summary.secrets import REDACTED
-from precompact_policies.summary.text import one_line, quoted, short_cost
+from precompact_policies.summary.text import one_line, printable, quoted, short_cost
 from precompact_policies.summary.values import DEFINES, LONGEST, Kind, labelled, values_in
 
 
 class Voice(Enum):
-    """Who wrote a value, and how much one mention counts. What an agent typed, it types again."""
+    """Who wrote a value."""
 
-    USER = 8.0
-    CALL = 6.0
-    AGENT = 3.0
-    TOOL = 1.0
+    USER = "user"
+    CALL = "call"
+    AGENT = "agent"
+    TOOL = "tool"
 
 
-_KIND_WEIGHTS = (3.0, 1.0, 1.5, 1.2, 1.0, 0.4, 0.1)
+# What one mention counts for, by `Kind`: id, path, URL, quantity, symbol, number, term.
+# What an agent typed in a call, it tends to type again.
+_WEIGHTS = {
+    Voice.USER: (24.0, 12.0, 12.0, 10.0, 8.0, 3.0, 0.0),
+    Voice.CALL: (18.0, 6.0, 9.0, 7.0, 6.0, 2.5, 0.5),
+    Voice.AGENT: (9.0, 3.0, 4.5, 2.0, 3.0, 0.0, 0.0),
+    Voice.TOOL: (3.0, 0.8, 1.5, 0.8, 1.0, 0.2, 0.0),
+}
 _KIND_LABELS = ("ids", "paths", "links", "figures", "names", "figures", "names")
+_LABELLED = 0.3  # Added where the text says what a value is.
 _DEFINITION = 2.0
-_FIELD_ID, _FIELD_FIGURE, _FIELD_STATE, _FIELD_OTHER = 6.0, 1.5, 1.5, 0.3
+_FIELD_ID, _FIELD_FIGURE, _FIELD_STATE, _FIELD_OTHER = 4.6, 2.4, 1.5, 0.2
 _CHANGED, _READ = 40.0, 8.0
-_CROWD = 40  # Among this many values in one message, each starts to count for less.
-_MOST_NEW = 1000
-_FADING = 1.0
-_FRESH = 0.5
-_STATE_FIELD = re.compile(r"status|state|name|title|total|amount|balance", re.IGNORECASE)
+_UNAVAILABLE = 0.5  # For a row that says so of itself.
+_CROWD, _CROWD_OF_ROWS = 40, 8  # Among so many others, each starts to count for less.
+_MOST_NEW = 1000  # From one text.
+_RULED_OUT = re.compile(r"(?:is_?)?(?:available|in_?stock|active|enabled|valid)=false", re.IGNORECASE)
+_STATE_FIELD = re.compile(r"(?:\w*[_.])?(?:status|total|amount|balance)|state|name|title", re.IGNORECASE)
 _PLAIN = re.compile(r"[^\s{}\[\]“”;→<]+")
 
 
 def enter_text(memory: Memory, text: str, step: int, voice: Voice) -> dict[str, Kind]:
     found = values_in(text)
-    weight = voice.value / (1 + len(found) / _CROWD) ** 0.5
+    crowding = (1 + len(found) / _CROWD) ** -0.5
+    weights = [weight * crowding for weight in _WEIGHTS[voice]]
     items, time, clock = memory.items, memory.time, memory.clock
     new = []
     for value, kind in found.items():
-        if (item := items.get(value)) is None:
+        item = items.get(value)
+        if item is None and kind is Kind.QUANTITY:  # People add the currency to a record's price.
+            item = items.get(value.lstrip("$€£¥₹").replace(",", ""))
+        if item is None:
             new.append((value, kind))
         elif item.clock != clock:
-            item.weight += weight * _KIND_WEIGHTS[kind]
+            item.weight += weights[kind]
             item.time, item.clock = time, clock
-            if voice is Voice.CALL and item.label == "names":  # Fewer lines to pay for.
+            if voice is Voice.CALL and item.label == "names" and not item.part:  # Fewer lines to pay for.
                 item.step = step
     if len(new) > _MOST_NEW:
-        best = set(sorted(new, key=lambda pair: -_KIND_WEIGHTS[pair[1]])[:_MOST_NEW])
+        best = set(sorted(new, key=lambda pair: -weights[pair[1]])[:_MOST_NEW])
         new = [pair for pair in new if pair in best]
     for value, kind, label in labelled(text, new):
-        if label or voice is not Voice.TOOL or kind < Kind.NUMBER or not value.isdigit():  # Line numbers.
-            worth = weight * _KIND_WEIGHTS[kind] * (_DEFINITION if label == DEFINES else 1)
-            items[value] = Item(
-                value, "", short_cost(value), step, label or _KIND_LABELS[kind], worth, time, clock
-            )
+        weight = weights[kind] * _DEFINITION if label == DEFINES else weights[kind]
+        if label:
+            weight += _LABELLED * crowding
+        elif not weight or (kind is Kind.NUMBER and voice is Voice.TOOL):  # Line numbers, mostly.
+            continue
+        items[value] = Item(
+            value, "", short_cost(value), step, label or _KIND_LABELS[kind], weight, time, clock
+        )
     return found
 
 
 def enter_arguments(memory: Memory, cells: Iterable[Cell], step: int) -> None:
-    text = "\n".join(
-        f"{c.field or c.table}: {c.value}" if _PLAIN.fullmatch(c.value) else c.value for c in cells
-    )
-    enter_text(memory, text, step, Voice.CALL)
+    rest = []
+    for cell in cells:
+        kind = values_in(cell.value).get(cell.value) if is_short(cell.value) else None
+        if kind is None or cell.value in memory.items:
+            rest.append(cell.value)
+        else:
+            weight = max(_WEIGHTS[Voice.CALL][kind], _WEIGHTS[Voice.CALL][Kind.NUMBER])
+            label = _shown(cell.field or cell.table, 40, quote=False)
+            memory.items[cell.value] = Item(
+                cell.value, "", short_cost(cell.value), step, label, weight, memory.time, memory.clock
+            )
+    enter_text(memory, "\n".join(rest), step, Voice.CALL)
 
 
-def enter_record(memory: Memory, cells: list[Cell], step: int, replaces: Collection[int]) -> None:
+def enter_record(
+    memory: Memory, cells: list[Cell], step: int, replaces: Collection[int], subject: str
+) -> None:
     """`replaces` are the steps that returned the same record before. Their fields give way."""
     items, earned = memory.items, {}
     if replaces:
-        parts = {cell.part for cell in cells}
+        parts = {_shown(cell.part) or "." for cell in cells}
         stale = [key for key, item in items.items() if item.step in replaces and item.part in parts]
         earned = {key: items.pop(key).weight for key in stale}
-    crowding = (1 + len(cells) / (4 * _CROWD)) ** -0.5
+    root = sum(not cell.row for cell in cells)
+    rows = Counter(cell.table for cell in cells if not cell.field)
+    ruled_out = {
+        cell.row for cell in cells if cell.row and _RULED_OUT.fullmatch(f"{cell.field}={cell.value}")
+    }
     for cell in cells:
         if not is_short(cell.value) or cell.value == REDACTED:
             continue
         kind = values_in(cell.value).get(cell.value)
-        weight, key = _field_weight(cell, kind) * crowding, cell.value
-        known = items.get(key)
-        if known:
-            known.weight += weight / 4
+        item = _item_of(memory, cell, step, subject)
+        crowding = (1 + (rows[cell.table] if cell.row else root) / _CROWD_OF_ROWS) ** -0.5
+        item.weight, key = _field_weight(cell, kind) * crowding, item.value
+        if cell.row in ruled_out:
+            item.weight *= _UNAVAILABLE
+        if known := items.get(key):
+            known.weight += item.weight
             known.time, known.clock = memory.time, memory.clock
-        if (kind is None and cell.field) or (known and (known.part or known.step < 0)):
-            key = f"{step} {cell.row} {cell.field} {cell.value}"
-            weight = min(weight, _FIELD_OTHER) if known else weight
+        if known and (known.part or known.step < 0):  # It has its place already.
+            key, item.weight = f"{step} {item.row} {item.text}", min(item.weight, _FIELD_OTHER)
+        elif kind is None and cell.field:
+            key = f"{step} {item.row} {item.text}"
         else:
-            weight = max(weight + (known.weight if known else 0), earned.get(key, 0))
-        text = f"{_shown(cell.field, 40, quote=False)}={_shown(cell.value)}" if cell.field else ""
-        row = _shown(cell.row) + (f" {quoted(cell.name, 60)}" if cell.name else "") if cell.row else ""
-        cost, label = short_cost(text or row), _shown(cell.table, 40, quote=False)
-        value = one_line(cell.value, LONGEST)
-        items[one_line(key, 1000) if not key.isascii() else key] = Item(
-            value, text, cost, step, label, weight, memory.time, memory.clock, row, _shown(cell.part) or "."
-        )
-    enter_text(
-        memory, "\n".join(cell.value for cell in cells if not _PLAIN.fullmatch(cell.value)), step, Voice.TOOL
+            item.weight = max(item.weight + (known.weight if known else 0), earned.get(key, 0))
+        items[key] = item
+    prose = "\n".join(
+        cell.value for cell in cells if not _PLAIN.fullmatch(cell.value) or not is_short(cell.value)
+    )
+    enter_text(memory, prose, step, Voice.TOOL)
+
+
+def _item_of(memory: Memory, cell: Cell, step: int, subject: str) -> Item:
+    text = f"{_shown(cell.field, 40, quote=False)}={_shown(cell.value)}" if cell.field else ""
+    row = _shown(cell.row) + (f" {quoted(cell.name, 60)}" if cell.name else "")
+    about = cell.name or (cell.field if cell.field[:1].isupper() else "")  # A map from names to ids.
+    return Item(
+        value=_safe(cell.value),
+        text=text,
+        cost=short_cost(text or row),
+        step=step,
+        label=_shown(cell.table, 40, quote=False),
+        weight=0,
+        time=memory.time,
+        clock=memory.clock,
+        row=row,
+        part=_shown(cell.part) or ".",
+        owner=_safe(cell.row) or subject,
+        about=_safe(about[:60].lower()),
     )
 
 
+def _safe(text: str) -> str:
+    return text if text.isprintable() else printable(text)
+
+
 def _field_weight(cell: Cell, kind: Kind | None) -> float:
-    if not cell.field or kind in (Kind.ID, Kind.PATH, Kind.URL):
+    if kind in (Kind.ID, Kind.PATH, Kind.URL) or (not cell.field and (kind or cell.value.isdigit())):
         return _FIELD_ID
-    if kind in (Kind.QUANTITY, Kind.NUMBER):
+    if kind in (Kind.QUANTITY, Kind.NUMBER) and ":" not in cell.value:  # Times are long, and seldom reused.
         return _FIELD_FIGURE
-    return _FIELD_STATE if _STATE_FIELD.search(cell.field) else _FIELD_OTHER * (1 if cell.row else 2)
+    if cell.row:
+        return _FIELD_OTHER if cell.field else _FIELD_STATE / 2
+    return _FIELD_STATE if _STATE_FIELD.fullmatch(cell.field) else _FIELD_OTHER * 2
 
 
 def _shown(text: str, size: int = LONGEST, *, quote: bool = True) -> str:
-    if len(text) <= size and text.isprintable() and _PLAIN.fullmatch(text):
+    if not text or (len(text) <= size and text.isprintable() and _PLAIN.fullmatch(text)):
         return text
-    return quoted(text, size) if quote and text else " ".join(_PLAIN.findall(one_line(text, size)))
+    return quoted(text, size) if quote else " ".join(_PLAIN.findall(one_line(text, size)))
 
 
 def enter_file(memory: Memory, path: str, pointer: str, *, changed: bool) -> None:
@@ -123,16 +177,3 @@ def enter_file(memory: Memory, path: str, pointer: str, *, changed: bool) -> Non
     weight = (known.weight if known else 0) + (_CHANGED if changed else _READ)
     step = CHANGED_FILES if changed else READ_FILES
     memory.items[path] = Item(path, text, short_cost(text), step, "", weight, memory.time, memory.clock)
-
-
-def ranked(memory: Memory, items: Iterable[Item]) -> list[Item]:
-    """The best use of a token first. Age counts by a power law, so what mattered once fades slowly."""
-    soon = memory.time + _FRESH * memory.trigger
-    return sorted(items, key=lambda item: (item.cost + 1) * (soon - item.time) ** _FADING / item.weight)
-
-
-def prune(memory: Memory, most: int) -> None:
-    if len(memory.items) > most:
-        held = [item for value in memory.awaited if (item := memory.items.get(value))]
-        kept = set(map(id, [*held, *islice(ranked(memory, memory.items.values()), most * 4 // 5)]))
-        memory.items = {key: item for key, item in memory.items.items() if id(item) in kept}

@@ -4,12 +4,15 @@ that rendering counts almost nothing."""
 from msgspec import Struct
 
 from precompact_policies.notes import Note
+from precompact_policies.summary.text import cost
 
 MEMORY_VERSION = 1
 
 # The file trail takes the form of two steps that come before all others.
 CHANGED_FILES = -4
 READ_FILES = -2
+# What each sort of step weighs in the digest.
+REPORT, FAILED, ACTION, REPLY, LOOK = 12.0, 4.0, 2.5, 2.0, 0.6
 
 
 class Step(Struct, array_like=True, gc=False):
@@ -18,12 +21,16 @@ class Step(Struct, array_like=True, gc=False):
     clock: int
     time: int  # `Memory.time` when it happened.
     pointer: str
-    title: str  # Enough to say where its values came from.
-    title_cost: int
+    title: str = ""  # Enough to say where its values came from.
+    title_cost: int = 0
     line: str = ""  # In full, for the digest.
     line_cost: int = 0
     weight: float = 1.0
-    subject: str = ""  # The id of the record that it returned.
+    subject: str = ""  # Of a result, the record that it holds.
+    failed: bool = False
+
+    def word(self, title: str, line: str) -> None:
+        self.title, self.title_cost, self.line, self.line_cost = title, cost(title), line, cost(line)
 
 
 class Item(Struct, array_like=True, gc=False):
@@ -39,6 +46,8 @@ class Item(Struct, array_like=True, gc=False):
     clock: int
     row: str = ""
     part: str = ""  # For a record's value, the top-level field that holds it.
+    owner: str = ""  # The id of its row or record.
+    about: str = ""  # What people would call its row, in lower case.
 
 
 class Sentence(Struct, array_like=True, gc=False):
@@ -60,6 +69,12 @@ class Request(Struct, array_like=True):
     length: int  # In sentences, before any thinning.
     line: str = ""
     cost: int = 0
+
+
+class Pending(Struct, array_like=True):
+    step: int
+    action: str = ""  # The call in full.
+    changes: list[str] = []  # Files, if it succeeds.
 
 
 class Failure(Struct, array_like=True, gc=False):
@@ -90,7 +105,7 @@ class Memory(Struct):
     user_words: dict[str, int] = {}  # In how many of the user's sentences each word stood.
     user_text_evicted: int = 0
     note_marks: list[tuple[int, int]] = []  # Each note's clock and cost.
-    pending: dict[str, int] = {}  # Unanswered calls and their steps.
+    pending: dict[str, Pending] = {}  # Unanswered calls.
     awaited: list[str] = []  # Ids of actions that a tool reported as unfinished.
     failures: dict[str, Failure] = {}
 

@@ -5,16 +5,16 @@ from typing import Any
 
 from precompact_policies.summary.text import both_ends
 
-_EXIT_CODE = re.compile(r"(?:return ?code|exit(?:ed with)?[ _](?:code|status))\W{1,3}(-?\d+)", re.IGNORECASE)
+_EXIT_CODE = re.compile(r"(?:return ?code|[Ee]xit(?:ed with)?[ _](?:code|status))\W{1,3}(-?\d+)")
 _OPENS_BADLY = re.compile(
-    r"\W{0,3}(?:(?:\w*error|\w*exception|failed|failure|fatal|denied|forbidden|unauthorized|timeout|timed out"
-    r"|could not|cannot|unable to|invalid|rate.limit\w*|fehler|erreur|erro|ошибка)\b(?![\w(.]|\s*=)|错误|失败|エラー|오류"
-    r"|(?:HTTP\S* )?[45]\d\d:? (?:bad|un|forb|not|too|int|serv|gate|conf|rate))",
+    r"\W{0,3}(?:(?:\w*error|\w*exception|failed|failure|fatal|denied|forbidden|unauthorized|timeout"
+    r"|timed out|could not|cannot|unable to|invalid|rate.limit\w*|fehler|erreur|erro|ошибка)\b(?![\w(.]|\s*=)"
+    r"|错误|失败|エラー|오류|(?:HTTP\S* )?[45]\d\d:? (?:bad|un|forb|not|too|int|serv|gate|conf|rate))",
     re.IGNORECASE,
 )
 _ERROR_LINE = re.compile(
     r"^(?:E +)?[\w.]*(?:Error|Exception|DoesNotExist)\b(?::.*|$)|^(?:FAILED|ERROR|FATAL|fatal|error|panic)\b.*"
-    r"|^.{0,200}?(?:\berror(?: TS\d+)?:|: No such file|: command not found|Permission denied| (?:ERROR|FATAL) ).*",
+    r"|^.{0,200}?(?:\berror(?: TS\d+)?:|: No such file|: command not found|Permission denied| ERROR ).*",
     re.MULTILINE,
 )
 _VERDICT = re.compile(r"^(?:OK\b.*|[= ]*(?:Tests?:? +)?\d+ (?:passed|failed)\b.*)", re.MULTILINE)
@@ -22,7 +22,11 @@ _RETRY = re.compile(
     r"(?:retry|try again)[\w -]{0,16}?\W{1,4}(\d+(?:\.\d+)?(?: ?(?:ms|s|sec\w*|m|min\w*|h|hours?)\b)?)",
     re.IGNORECASE,
 )
-_WRAPPING = re.compile(r"<returncode>-?\d+</returncode>|</?[a-z_]{3,20}>|^[A-Z]{4,20}:\s*$", re.MULTILINE)
+_WRAPPING = re.compile(
+    r"<returncode>-?\d+</returncode>|</?[a-z_]{3,20}>|^[A-Z]{4,20}:\s*$"
+    r"|\A.{0,40}TextContent\(type='text', text=.",  # An MCP result, printed.
+    re.MULTILINE,
+)
 _WAITING = re.compile(r"\b(?:pending|awaiting|waiting|queued|in[ _]progress|requires_\w+)", re.IGNORECASE)
 _FAILED_STATES = ("error", "failed", "failure")
 
@@ -43,7 +47,7 @@ def error_in(text: str, document: Any, *, failed: bool) -> str:
     opening = unwrapped(text[:400])
     if _OPENS_BADLY.match(opening):
         return opening
-    if failed or "Traceback (most recent call last):\n" in text[-4000:].replace("\r", ""):
+    if failed or "Traceback (most recent call last):\n" in text[-6000:]:
         return error_line(text) or opening or "no output"
     return opening if "isError=True" in text[-40:] else ""
 
@@ -77,10 +81,13 @@ def is_waiting(text: str, document: Any) -> bool:
     return len(text) < 400 and bool(_WAITING.search(text))
 
 
-def gist(text: str) -> str:
+def gist(text: str, action: str) -> str:
+    """A test run's verdict, or how the output starts, past any echo of the command."""
     if len(text) > 200 and (verdicts := _VERDICT.findall(text[-400:])):
-        return str(verdicts[-1]).strip("= \r")
-    return unwrapped(text[:400])
+        return str(verdicts[-1]).strip("= ")
+    start = unwrapped(text[:600])
+    first, _, rest = start.partition("\n")
+    return rest if len(first) > 8 and first[:100] in action and rest.strip() else start
 
 
 def buried_error(text: str) -> str:

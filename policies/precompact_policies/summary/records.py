@@ -31,7 +31,7 @@ class Cell(NamedTuple):
 def parse(text: str) -> tuple[Any, str]:
     """The JSON or the table that makes up most of `text`, or None, and the text around it."""
     start = _START.search(text, 0, 200)
-    documents, end = [], start.start() if start else 0
+    documents, end = list[Any](), start.start() if start else 0
     while start and len(documents) < MOST_CELLS:  # Several make JSON Lines.
         try:
             document, end = _DECODER.raw_decode(text, end)
@@ -118,19 +118,18 @@ def _walk(node: Any, at: Cell, depth: int, *, listed: bool) -> Iterator[Cell]:
 def _walk_record(record: dict[str, Any], at: Cell, depth: int, *, listed: bool) -> Iterator[Cell]:
     key = id_field(record, at.field) if depth else ""
     name = name_of(record)
+    identified = len(key) > 4  # Longer than "id" or "code", so it says what it is the id of.
     if listed and not key:
         key = next((f for f, value in record.items() if is_short(value) and not is_credential(f, value)), "")
     if key:
-        table = f"{at.field.rpartition('.')[2]} {key}".strip() if len(key) < 5 else key
+        table = key if identified else f"{at.field.rpartition('.')[2]} {key}".strip()
         at = Cell(at.part, table, record[key], name if name != record[key] else "", "", record[key])
         yield at
     prefix = f"{at.field.rpartition('.')[2]}." if at.field else ""
     for field, value in record.items():
         if key and (field == key or value == name):
             continue
-        if isinstance(value, dict) and field in value.values():  # A map from ids to their records.
-            inner = at.field
-        else:
-            inner = prefix + field
+        keyed_by_id = isinstance(value, dict) and field in value.values()
+        inner = at.field if keyed_by_id else prefix + field
         place = Cell(at.part or field, at.table, at.row, at.name, inner, "")
         yield from _walk(value, place, depth + 1, listed=False)

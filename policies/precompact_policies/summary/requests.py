@@ -49,6 +49,10 @@ def size(requests: Sequence[Request]) -> int:
     return sum(part.cost for request in requests for part in request.sentences)
 
 
+def size_of_rules(requests: Sequence[Request]) -> int:
+    return sum(part.cost + _LINE_COST for request in requests for part in request.sentences if part.rule)
+
+
 def thinned(memory: Memory, requests: Sequence[Request], tokens: int) -> list[Request]:
     """The best sentences that fit, in their order. Leaves `requests` as they are."""
     if sum(request.cost for request in requests) <= tokens:
@@ -126,6 +130,8 @@ def _appraise(memory: Memory, requests: Sequence[Request]) -> None:
             part.worth = (novelty + bool(_FIGURE.search(part.text))) / (len(words) + 4)
             if _NOT_PROSE.search(part.text) and part.text.isascii():
                 part.worth /= 2
+            if part.place > 1:  # A long message gets to its point early, and earns no more room than two.
+                part.worth *= 1 if part.rule else request.length**-0.25
             if part.text.rstrip().endswith(cues.QUESTION_MARKS):
                 part.worth *= 0.6
             elif is_rule(part.text):

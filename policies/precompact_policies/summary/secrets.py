@@ -35,8 +35,8 @@ _AFTER_A_LEAD = [
     re.compile(r"Basic +((?=[A-Za-z]{0,40}[\d+/=])[A-Za-z0-9+/=]{12,})"),
     re.compile(r"curl [^\n]{0,200}?(?:-u|--user) +[\"']?[^\s:]{1,80}:([^\s\"']+)"),
 ]
-_PASSWORDS = ("passw", "passphrase", "passcode", "pwd", "secret", "contraseña", "senha", "mot de passe")
-_PASSWORDS += ("пароль", "密码", "パスワード", "비밀번호")
+_IN_OTHER_LANGUAGES = ("contraseña", "senha", "mot de passe", "пароль", "密码", "パスワード", "비밀번호")
+_PASSWORDS = ("passw", "passphrase", "passcode", "pwd", "secret", *_IN_OTHER_LANGUAGES)
 _KEYS = ("token", "key", "credential", "authorization", "cookie", "signature")
 _NAMES = [re.compile(name) for name in _PASSWORDS + _KEYS]
 _ASSIGNED = re.compile(
@@ -60,7 +60,7 @@ def redact(text: str) -> str:
     spans = sorted(_spans(text))
     if not spans:
         return text
-    kept, done = [], 0
+    kept, done = list[str](), 0
     for start, end in spans:
         if start >= done:
             kept += (text[done:start], REDACTED)

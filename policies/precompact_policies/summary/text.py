@@ -10,6 +10,8 @@ SUMMARY_CLOSING = "</conversation_summary>"
 BRIEF_OPENING = "<handoff>"
 BRIEF_CLOSING = "</handoff>"
 
+LONGEST_READ = 400_000  # Characters of one text. Of a longer one, both ends are read.
+
 _OUR_TAGS = re.compile(r"<(?=[\s/]{0,8}(?:conversation_summary|handoff))", re.IGNORECASE)
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
@@ -26,11 +28,20 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
+def as_displayed(text: str) -> str:
+    """Terminal output without its colours, and without what progress bars wrote over."""
+    if "\x1b" in text:
+        text = _TERMINAL_CODES.sub("", text)
+    if "\r" in text:
+        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    return text
+
+
 def unescaped(text: str) -> str:
     """Output that was printed as a string literal gets its lines back."""
     if text.count("\\n") <= 2 * text.count("\n") + 1:
         return text
-    return _ESCAPES.sub(lambda found: "\n" if found[0][-1] != "\\" else "", text)
+    return _ESCAPES.sub(lambda found: "" if found[0][-1] == "\\" else "\n", text)
 
 
 def both_ends(text: str, size: int) -> str:

@@ -19,23 +19,27 @@ class Timeline:
         self.heads: dict[int, str] = {}  # How each step's line starts.
         self._values: dict[int, dict[str, _Rows]] = {}
         self._in_full: set[int] = set()
-        self.items: list[Item] = []
 
-    def add_line(self, number: int, line: str) -> None:
+    def add_line(self, number: int, line: str, cost: int) -> int:
+        """Returns what that cost, on top of the step's title if that shows."""
+        price = cost - (self._steps[number].title_cost if number in self.heads else 0)
         self.heads[number] = line
         self._in_full.add(number)
+        return price
 
     def add_step(self, number: int, room: int, ending: str = "") -> int:
         """Shows a step and its result in full, if `room` allows. Returns what that cost."""
         if number in self._in_full:
             return 0
         pair = [(n, step) for n in (number, number + 1) if (step := self._steps.get(n)) and step.line]
-        price = 1 + sum(step.line_cost - (step.title_cost if n in self.heads else 0) for n, step in pair)
-        price += short_cost(ending) if ending else 0
+        price = sum(step.line_cost - (step.title_cost if n in self.heads else 0) for n, step in pair)
+        price += (
+            (number not in self.heads) + (number + 1 in self._values) + (short_cost(ending) if ending else 0)
+        )
         if price > room:
             return 0
         for n, step in pair:
-            self.add_line(n, step.line)
+            self.add_line(n, step.line, step.line_cost)
         if ending:
             self.heads[number + 1] = ending
         return price
@@ -60,7 +64,6 @@ class Timeline:
             texts = rows.setdefault(item.row, [])
             if item.text or not item.row:
                 texts.append(item.text or item.value)
-            self.items.append(item)
         return room - left
 
     @staticmethod
@@ -73,15 +76,21 @@ class Timeline:
         if number < 0:
             return _FILE_TITLE_COST
         if number in self.heads:
-            return number in self._in_full  # The semicolon.
-        call = number & ~1
-        price = self._steps[number].title_cost + (call not in self.heads)
-        return price + (self._steps[call].title_cost if call != number and call not in self.heads else 0)
+            return 1  # The semicolon.
+        titles = sum(self._steps[n].title_cost + (not n % 2) for n in self._titles_for(number))
+        return titles + (not self._steps[number].title.endswith(("]", "→")))
+
+    def _titles_for(self, number: int) -> list[int]:
+        """A result needs its call, and a call that failed must not look as if it had worked."""
+        call, result = number & ~1, self._steps.get(number | 1)
+        needed = [call, call + 1] if number % 2 or (result and result.failed) else [call]
+        return [n for n in needed if n not in self.heads]
 
     def _open(self, number: int) -> dict[str, _Rows]:
-        if number not in self.heads:
-            for n in (number & ~1, number):
-                self.heads.setdefault(n, _FILE_TITLES[n] if n < 0 else self._steps[n].title)
+        if number < 0:
+            self.heads[number] = _FILE_TITLES[number]
+        elif number not in self.heads:
+            self.heads.update((n, self._steps[n].title) for n in self._titles_for(number))
         return self._values.setdefault(number, {})
 
     def lines(self) -> tuple[list[str], list[str]]:
@@ -92,7 +101,7 @@ class Timeline:
             line = self.heads[number]
             if labels := self._values.get(number):
                 groups = "; ".join(_group(label, labels[label]) for label in sorted(labels, key=bool))
-                line += f"; {groups}" if number in self._in_full else f" {groups}"
+                line += f" {groups}" if line.endswith(("]", ":", "→")) else f"; {groups}"
             if number % 2:
                 lines[-1] += f" {line}"
             else:

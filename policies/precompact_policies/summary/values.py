@@ -13,7 +13,7 @@ class Kind(IntEnum):
     QUANTITY = 3  # Amounts, dates and times.
     SYMBOL = 4
     NUMBER = 5
-    TERM = 6  # Compounds that may be plain language: "read-only", "os.path", "TODO".
+    TERM = 6  # Compounds that may be plain language: "read-only", "and/or", "os.path", "TODO".
 
 
 LONGEST = 300
@@ -25,7 +25,7 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _CANDIDATE = re.compile(
     rf"(?P<url>[a-z][a-z0-9+]{{1,15}}://[^\s“”，。、）{_UNSPACED}]*[\w/=](?<![{_UNSPACED}]))"
     r"|(?P<quantity>\d{4}-\d\d-\d\d(?:T\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?)?(?![A-Za-z\d_/-]|\.\w)"
-    r"|[$€£¥₹]\d+(?:[.,]\d+)*[kKMB]?|\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)[€%]?|\d+(?:[.,]\d+)?[€%円元]"
+    r"|[$€£¥₹]\d+(?:[.,]\d+)*[kKMB]?|\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\w)[€%]?|\d+(?:[.,]\d+)?[€%円元]"
     r"|\d\d?:\d\d(?::\d\d)?(?![\d:]))"
     r"|(?:[#@]|[.~]{0,2}/|\.(?=[a-z]))?\w[\w\u0300-\u036f\u0900-\u0dff./@-]*"
 )
@@ -34,6 +34,8 @@ _FILE_ENDING = re.compile(
     r"\.(?:py[ix]?|[cm]?[jt]sx?|jsonl?|ya?ml|toml|md|rst|txt|[ct]sv|html?|s?css|xml|pdf|docx?|xlsx?|pptx?|png|jpe?g"
     r"|svg|go|rs|java|kt|rb|php|cs|[ch]pp|cc|swift|sh|sql|ini|cfg|conf|lock|zip|gz|parquet|ipynb|vue|tf)$"
 )
+_PATH = re.compile(r"^[.~]*/.*/|^[^A-Z]*/[^A-Z]*/|/.*\.[a-z]|\.[a-z]+/")
+_WINDOWS_PATH = re.compile(r"(?<![\w\\])[A-Z]:\\[\w\\.$~-]{2,250}\w")
 _HUMP = re.compile(r"[^\W\dA-Z_][A-Z]|[A-Z]{2}[a-z]{2}")
 _ID = re.compile(
     r"\d{5}|\d{3}.*[^\W\d]{3}|[^\W\d].*\d{3}|^[A-Z]+-\d+$|^#\d+$|\d-\d{3}|\w@\w|^\d+(?:\.\d+){3}$"
@@ -46,8 +48,11 @@ _LEAD = re.compile(r"((?:[^\W\d]{1,20} ){0,2}[^\W\d]{1,24})[ \"'`*(#]{0,3}$")
 
 def values_in(text: str) -> dict[str, Kind]:
     """In order of first appearance."""
-    chunks = dict.fromkeys(text.encode(errors="replace").translate(_TO_SPACES).split())
     found: dict[str, Kind] = {}
+    if ":\\" in text:
+        found = dict.fromkeys(_WINDOWS_PATH.findall(text), Kind.PATH)
+        text = _WINDOWS_PATH.sub(" ", text)
+    chunks = dict.fromkeys(text.encode(errors="replace").translate(_TO_SPACES).split())
     for chunk in chunks:
         if not (chunk.isalpha() and chunk.islower()):
             found.update(_in_short_chunk(chunk) if len(chunk) < 80 else _in_chunk(chunk))
@@ -63,6 +68,8 @@ def _in_chunk(chunk: bytes) -> tuple[tuple[str, Kind], ...]:
             found.append((match[0], Kind.URL if match["url"] else Kind.QUANTITY))
             continue
         word = match[0].rstrip("./@-").removeprefix("./")
+        if word[0] == "." and "_" in word:  # An attribute, not a hidden file.
+            word = word.lstrip(".")
         # Where words are not set apart, an id touches the words around it.
         parts = [word] if word.isascii() or _FILE_ENDING.search(word) else _UNSPACED_RUN.split(word)
         found += ((part, kind) for part in parts if (kind := kind_of(part)) is not None)
@@ -75,7 +82,7 @@ _in_short_chunk = functools.lru_cache(maxsize=1 << 16)(_in_chunk)
 def kind_of(word: str) -> Kind | None:
     if len(word) < 4:
         return Kind.ID if len(word) == 3 and word[0] == "#" and word[1:].isdigit() else None
-    if _FILE_ENDING.search(word) or word.count("/") > 1 or ("/" in word and "." in word):
+    if _FILE_ENDING.search(word) or _PATH.search(word):
         return Kind.PATH
     if word.replace(".", "", 1).isdigit():
         return Kind.ID if len(word) > 4 and "." not in word else Kind.NUMBER
@@ -87,9 +94,7 @@ def kind_of(word: str) -> Kind | None:
         return Kind.SYMBOL
     if any(map(str.isdigit, word)):
         return Kind.NUMBER if word[0].isdigit() else Kind.SYMBOL
-    if "/" in word:
-        return Kind.SYMBOL
-    if word.isupper() or "." in word or "-" in word or "_" in word:
+    if word.isupper() or not word.isalpha():
         return Kind.TERM
     return None
 
