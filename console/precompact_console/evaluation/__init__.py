@@ -1,0 +1,1 @@
+"""Compares policies on continuation, constraint retention, the token curve and the redo rate."""
