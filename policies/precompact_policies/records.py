@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from precompact_policies.events import Cursor
 from precompact_policies.messages import Message
-from precompact_policies.notes import Rejection
+from precompact_policies.notes import Note, Rejection
 from precompact_policies.summary import Brief, Memory
 
 RECORD_VERSION = 1
@@ -113,7 +113,15 @@ class Measurement(Struct, frozen=True):
         return self.prompt_tokens - self.compacted_tokens
 
 
+class Gist(Struct, frozen=True):
+    """The part of a memory that a summarizer is shown."""
+
+    notes: tuple[Note, ...] = ()
+    goal: str = ""
+
+
 _memory_decoder = msgspec.msgpack.Decoder(Memory)
+_gist_decoder = msgspec.msgpack.Decoder(Gist)
 
 
 def pack(memory: Memory) -> bytes:
@@ -122,3 +130,7 @@ def pack(memory: Memory) -> bytes:
 
 def unpack(packed: bytes) -> Memory:
     return _memory_decoder.decode(zstandard.decompress(packed)) if packed else Memory()
+
+
+def unpack_gist(packed: bytes) -> Gist:
+    return _gist_decoder.decode(zstandard.decompress(packed)) if packed else Gist()

@@ -259,9 +259,10 @@ class Channel:
     def _demand(self, drafts: Sequence[Draft]) -> Demand:
         kinds = {type(event) for event, _ in drafts}
         setup = self.view.standing.setup
+        # A rewind may undo the fold, and a new budget may bring the next one forward. The worker will see.
+        mark = 0 if Rewind in kinds else _first_mark(drafts) if Setup in kinds else None
         return Demand(
-            # A new budget may bring the next fold forward; the worker works out by how much.
-            mark=_first_mark(drafts) if Setup in kinds else None,
+            mark=mark,
             urgent=Phase in kinds or Handoff in kinds,
             pressure=max(0.0, min(1.0, self.view.pressure)) if setup and setup.budget else 0.0,
         )

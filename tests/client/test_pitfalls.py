@@ -296,3 +296,13 @@ def test_an_output_from_before_the_last_swap_still_counts_as_ones_own(pc, sqlite
         assert (context.changes, context.messages[-2:]) == ((), tool_turn(100))
     assert len(chat.search("Result 0:", limit=100)[0].pointer) <= 3
     assert pc.conversation("c", measure_only=True).context().messages == [REQUEST, *tool_turns(101)]
+
+
+def test_workers_fold_again_after_a_rewind_has_undone_their_folds(pc):
+    chat = pc.conversation("c", budget=BUDGET)
+    for end in range(1, 60):
+        chat.compact([REQUEST, *tool_turns(end)])
+        assert pc.settle()
+    folds = pc.subscribe("summary_ready")
+    chat.compact([REQUEST, *tool_turns(35)])
+    assert pc.settle() and folds.get(0)

@@ -15,7 +15,7 @@ from precompact_policies.events import Handoff, Phase, Rewind, Setup, Stored
 from precompact_policies.folding import Step
 from precompact_policies.messages import Entry
 from precompact_policies.planning import Plan
-from precompact_policies.records import Audit, Fold, PhaseSummary, pack, unpack
+from precompact_policies.records import Audit, Fold, PhaseSummary, pack, unpack, unpack_gist
 from precompact_policies.summary import Memory, absorb, revise
 from precompact_store.backend import Lease
 from precompact_store.log import Log
@@ -24,14 +24,13 @@ from precompact_store.slots import audit_slot, fingerprint, fold_slot, phase_slo
 from precompact_store.views import after_rewinds, briefing_of, is_sound, load_fold, opening_of
 from precompact_worker.handoffs import improve_brief, with_budget
 from precompact_worker.logs import logger
-from precompact_worker.notetaking import Notetaking, take_notes
-from precompact_worker.summarizers import Summarizer
+from precompact_worker.notetaking import MAX_SPAN, Notetaker, Notetaking
 
-MAX_SPAN = 100_000
+FOLD_BUCKETS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, float("inf"))  # Seconds.
 _MODELLED_RANGES = 32
 
 
-def refresh(log: Log, summarizer: Summarizer, lease: Lease) -> int:
+def refresh(log: Log, notetaker: Notetaker, lease: Lease) -> int:
     """Advances each of the conversation's folds. Gives the tokens to wait for, or 0 if work is left."""
     landmarks = log.landmarks(lease.conversation, Setup)
     newest = {
@@ -42,17 +41,17 @@ def refresh(log: Log, summarizer: Summarizer, lease: Lease) -> int:
     ]
     tightest = {fingerprint(setup): setup for setup in sorted(setups, key=lambda setup: setup.reserved)}
     is_watched = any(setup.budget for setup in newest.values())
-    return min(_Folder(log, summarizer, lease, setup).advance(is_watched) for setup in tightest.values())
+    return min(_Folder(log, notetaker, lease, setup).advance(is_watched) for setup in tightest.values())
 
 
 class _Folder:
-    def __init__(self, log: Log, summarizer: Summarizer, lease: Lease, setup: Setup) -> None:
-        self._log, self._summarizer, self._lease, self._setup = log, summarizer, lease, setup
+    def __init__(self, log: Log, notetaker: Notetaker, lease: Lease, setup: Setup) -> None:
+        self._log, self._notetaker, self._lease, self._setup = log, notetaker, lease, setup
         self._conversation, self._began = lease.conversation, time.perf_counter()
         self._plan = Plan.of(setup, setup.reserved)
         summarizes = self._plan.strategy.summarizes
-        self._min_span: int = getattr(summarizer, "min_span", 0) if summarizes else 0
-        self._max_span: int = getattr(summarizer, "max_span", MAX_SPAN) if summarizes else MAX_SPAN
+        self._min_span = notetaker.min_span if summarizes else 0
+        self._max_span = notetaker.max_span if summarizes else MAX_SPAN
         opened = opening_of(log, lease.conversation)
         self._base, self._inherits = (opened.base, True) if opened else (0, False)
 
@@ -113,11 +112,12 @@ class _Folder:
         ended: Stored | None,
         served: list[Stored],
     ) -> bool:
-        plan, memory, notes = self._plan, unpack(old.memory), Notetaking()
-        absorb(memory, step.span, plan.strategy, plan.trigger)
+        plan, notes = self._plan, Notetaking()
         if step.span and plan.strategy.summarizes:
-            notes = take_notes(self._summarizer, self._conversation, step.span, memory)
-            revise(memory, notes.revision, plan.trigger)
+            notes = self._notetaker.take_notes(self._conversation, step.span, unpack_gist(old.memory))
+        memory = unpack(old.memory)  # Only now, since hundreds of jobs may be waiting for a model.
+        absorb(memory, step.span, plan.strategy, plan.trigger)
+        revise(memory, notes.revision, plan.trigger)
         requests = (e.position for e in entries if e.position < step.start and e.reading.role == "user")
         fold = replace(
             old,
@@ -177,6 +177,7 @@ class _Folder:
         backend, seconds = self._log.backend, time.perf_counter() - self._began
         tokens = sum(entry.tokens for entry in step.span)
         tally = {"folds": 1, "fold_seconds": seconds, "folded_tokens": tokens}
+        tally[f"folds_within:{next(bound for bound in FOLD_BUCKETS if seconds <= bound)}"] = 1
         slot = fold_slot(backend, self._conversation, self._setup)
         if not slot.put(fold, expected=version, at=fold.head, lease=self._lease, tally=tally):
             return False

@@ -2,26 +2,34 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 
-from precompact_policies.errors import StoreUnavailable
+from precompact_policies.errors import StoreError, StoreUnavailable
 from precompact_store.backend import Lease
+from precompact_store.deletion import expire
 from precompact_store.log import Log
 from precompact_worker.logs import logger
+from precompact_worker.notetaking import Notetaker
 from precompact_worker.refresh import refresh
 from precompact_worker.settings import Settings
 from precompact_worker.summarizers import Summarizer
 
 _RETRY_AFTER_TOKENS = 1_000
+_EXPIRY_SECONDS = 60.0
+# Jobs that may compute at once. More would share the interpreter, and hold work that other workers could do.
+_COMPUTING = 4
 
 
 class Runner:
     """Its threads are daemons, so a hung summarizer cannot keep a process alive."""
 
     def __init__(self, log: Log, summarizer: Summarizer, settings: Settings) -> None:
-        self._log, self._summarizer, self._settings = log, summarizer, settings
+        self._log, self._settings = log, settings
+        self._notetaker = Notetaker(summarizer, self._waiting)
         self._leases: dict[str, Lease] = {}
         self._busy = 0
+        self._computing = threading.Semaphore(_COMPUTING)
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._stopped = threading.Event()
@@ -33,6 +41,8 @@ class Runner:
     def start(self) -> None:
         self._spawn(self._keep_leases)
         self._spawn(self._keep_sweeping)
+        if self._settings.expire_days:
+            self._spawn(self._keep_expiring)
 
     def look_for_work(self) -> None:
         if self._busy < self._settings.concurrency:
@@ -60,10 +70,11 @@ class Runner:
             self._busy += 1
         try:
             while not self._stopping.is_set():
-                lease = self._log.backend.claim(self._settings.lease_seconds, conversation)
-                if lease is None:
-                    break
-                self._run(lease)
+                with self._computing:
+                    lease = self._log.backend.claim(self._settings.lease_seconds, conversation)
+                    if lease is None:
+                        break
+                    self._run(lease)
         except StoreUnavailable as error:  # The lease lapses, and a sweep takes the work up again.
             if not self._stopping.is_set():
                 logger.warning("store_unavailable", cause=str(error))
@@ -75,7 +86,7 @@ class Runner:
     def _run(self, lease: Lease) -> None:
         self._leases[lease.token] = lease
         try:
-            wait = refresh(self._log, self._summarizer, lease)
+            wait = refresh(self._log, self._notetaker, lease)
         except StoreUnavailable:
             raise
         except Exception as error:  # One conversation's trouble must not stop the others.
@@ -85,6 +96,14 @@ class Runner:
         finally:
             del self._leases[lease.token]
         self._log.backend.release(lease, lease.weight + wait if wait else None, again=not wait)
+
+    @contextlib.contextmanager
+    def _waiting(self) -> Iterator[None]:
+        self._computing.release()
+        try:
+            yield
+        finally:
+            self._computing.acquire()
 
     def _sweep(self) -> None:
         free = self._settings.concurrency - self._busy
@@ -99,6 +118,17 @@ class Runner:
 
     def _pause(self) -> None:
         self._stopping.wait(self._settings.sweep_seconds)
+
+    def _keep_expiring(self) -> None:
+        lifetime = (self._settings.expire_days or 0) * 86_400
+        while not self._stopping.is_set():
+            expired = 0
+            try:
+                expired = expire(self._log, time.time() - lifetime)
+            except StoreError as error:
+                logger.warning("expiry_failed", cause=str(error))
+            if not expired:
+                self._stopping.wait(max(self._settings.sweep_seconds, min(_EXPIRY_SECONDS, lifetime)))
 
     def _keep_leases(self) -> None:
         while not self._stopped.wait(self._settings.lease_seconds / 4):
