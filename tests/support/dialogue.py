@@ -3,9 +3,22 @@
 import json
 import random
 
-WORDS = (
-    ["order", "refund", "shipped", "pending", "invoice", "cache", "retry", "queue", "timeout", "schema", "ledger", "注文", "erreur", "naïve"]
-)
+WORDS = [
+    "order",
+    "refund",
+    "shipped",
+    "pending",
+    "invoice",
+    "cache",
+    "retry",
+    "queue",
+    "timeout",
+    "schema",
+    "ledger",
+    "注文",
+    "erreur",
+    "naïve",
+]
 
 
 def prose(words, seed=0):

@@ -1,0 +1,1 @@
+"""Scale and recovery, with a scripted summarizer: `python -m benchmarks.scale SECTION`."""

@@ -1,0 +1,1 @@
+"""Runs agents while their workers, store and summarizer fail: `python -m tests.chaos`."""
