@@ -33,9 +33,13 @@ class Statement(NamedTuple):
         return f"{self.lead} {self.text}" if self.lead else self.text
 
 
-def find_statement(quote: str, source: str, *, prose: bool) -> Statement | None:
-    """In `prose`, a sentence may be wrapped over several lines."""
-    span = _locate(quote, source)
+def find_statement(quote: str, source: str, *, prose: bool, subject: str = "") -> Statement | None:
+    """In `prose`, a sentence may be wrapped over several lines.
+
+    Of several places with that quote, the first one after `subject` is taken.
+    """
+    place = source.find(quote, max(0, source.find(subject)))
+    span = (place, place + len(quote)) if place >= 0 else _locate(quote, source)
     if span is None:
         return None
     start, end = _widen(source, *span, prose)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from precompact_policies.checking.authority import BINDING, field_for, may_retire
 from precompact_policies.checking.passages import Passage, encodable, passages
 from precompact_policies.checking.quotes import Statement, find_statement
+from precompact_policies.checking.terms import terms
 from precompact_policies.checking.wording import invention, mismatch
 from precompact_policies.messages import Entry
 from precompact_policies.notes import Claim, Field, Note, Rejection, Revision
@@ -95,11 +96,15 @@ def _note(claim: Claim, entry: Entry | None) -> tuple[Note, Rejection | None]:
 def _evidence(claim: Claim, entry: Entry) -> tuple[Passage, Statement]:
     quote = max(claim.quote.split(REDACTED), key=len).strip()  # A model never sees a credential.
     if any(map(str.isalnum, quote)):
+        named = terms(claim.text) if claim.text != claim.quote else ()
+        subject = next(
+            (term.key for term in named if term.kind == "identifier" and term.key not in quote), ""
+        )
         parts = list(passages(entry))
         if claim.field in BINDING:  # A tool may echo what the user says beside it.
             parts.sort(key=lambda part: part.origin != "user")
         for part in parts:
-            if statement := find_statement(quote, part.text, prose=part.origin != "tool"):
+            if statement := find_statement(quote, part.text, prose=part.origin != "tool", subject=subject):
                 return part, statement
     raise _Dropped("quote")
 

@@ -77,6 +77,11 @@ def test_a_quote_from_escaped_json_is_found():
     assert revision.added[0].quote == r"file \"a.py\" is locked"
 
 
+def test_a_repeated_quote_is_read_in_the_record_that_the_claim_names():
+    orders = '[{"id": "W-1", "state": "open"}, {"id": "W-2", "state": "open"}]'
+    assert judge("tool", orders, text="W-2 is open", quote='"state": "open"').added[0].text == "W-2 is open"
+
+
 def test_the_agents_own_finding_is_a_hypothesis():
     revision = judge("assistant", "The cache is stale.")
     assert revision.added == (note("The cache is stale.", "hypotheses", "agent", "m9"),)

@@ -122,6 +122,7 @@ def test_media_credentials_and_reasoning_are_not_sent(server, build):
     entries = [
         entry(1, "tool", f'{{"api_key": "{key}", "image": "data:image/png;base64,{image}"}}'),
         entry(2, "assistant", "Odd: \ud800 \x00 <|endoftext|>", unread="private thought"),
+        entry(3, "user", base64.encodebytes(base64.b64decode(image)).decode()),
     ]
     build().summarize(SummaryRequest(entries, [Note("facts", key, key, "m0", "tool")], f"Use {key}"))
     request = repr(server.requests)

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+import pydantic
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from precompact_policies.notes import Claim, Field
 from precompact_worker.summarizers.base import CallFailed, Draft
 
+MAX_ITEMS = 16
 _WRAPPING = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?", re.DOTALL)
 _POINTER = re.compile(r"\w\S*\w|\w")
 
@@ -29,7 +31,8 @@ class _Item(BaseModel):
 class _Answer(BaseModel):
     model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
 
-    items: list[_Item]
+    # Stops a small model that repeats itself. A server that ignores it is left to checking's own bound.
+    items: list[_Item] = pydantic.Field(json_schema_extra={"maxItems": MAX_ITEMS})
 
 
 class _Untitled(GenerateJsonSchema):
