@@ -44,7 +44,7 @@ def marked(tag: str, text: str, about: str) -> str:
 
 
 class Transcript:
-    def __init__(self, format: Format, agent: str, counter: TokenCounter) -> None:
+    def __init__(self, format: Format, agent: str, counter: TokenCounter, *, from_start: bool) -> None:
         self._format, self._agent, self._counter = format, agent, counter
         self.lines: list[Line] = []
         self.messages: list[Message] = []
@@ -52,7 +52,7 @@ class Transcript:
         self._open: _Exchange | None = None
         self._held: list[Line] = []  # Until the open calls are answered or deferred.
         self._others: dict[str, list[_Exchange]] = {}  # Other agents' unanswered calls, by call id.
-        self._opening = format.opens_with_results
+        self._opening = from_start and format.opens_with_results
 
     @property
     def has_open_calls(self) -> bool:
