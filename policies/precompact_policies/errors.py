@@ -61,6 +61,14 @@ class UndeliveredEvents(StoreError):
     """The client was closed while events still waited for the store."""
 
 
+class BrokerUnavailable(PrecompactError):
+    """The broker cannot be reached, or refuses to work."""
+
+
+class InvalidExport(PrecompactError, ValueError):
+    """A file that is not a whole export. Nothing of it was stored."""
+
+
 class SummarizerError(PrecompactError):
     """A summarizer gave no usable answer. `kind` is a short label for metrics."""
 

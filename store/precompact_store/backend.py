@@ -85,6 +85,15 @@ class Backlog(Struct, frozen=True):
     lag: float  # The longest wait in seconds.
 
 
+class Stall(Struct, frozen=True):
+    """A writer with parked events."""
+
+    conversation: str
+    writer: str
+    counter: int  # The lowest of them.
+    waited: float  # Seconds since that one was parked.
+
+
 class Backend(Protocol):
     # The log.
 
@@ -143,6 +152,19 @@ class Backend(Protocol):
     def slots(self, conversation: str) -> dict[str, int]:
         """Each slot's newest version."""
 
+    # Parked events: those that came before their turn. Their conversation need not exist.
+
+    def park(self, conversation: str, writer: str, counter: int, body: bytes) -> None:
+        """Done again, it changes nothing. A counter has at most 15 digits."""
+
+    def first_parked(self, conversation: str, writer: str, through: int) -> bytes | None:
+        """The body with the writer's lowest counter, if that is at most `through`."""
+
+    def unpark(self, conversation: str, writer: str, counter: int) -> None: ...
+
+    def stalls(self) -> list[Stall]:
+        """The longest wait first."""
+
     # Work.
 
     def claim(self, seconds: float, conversation: str | None = None) -> Lease | None:
@@ -171,7 +193,10 @@ class Backend(Protocol):
         """The most recently updated first."""
 
     def delete(self, conversation: str, *, idle_since: float | None = None) -> bool:
-        """Erases all of it, its lease included. With `idle_since`, only if not updated after that time."""
+        """Erases all of it, its lease and parked events included.
+
+        With `idle_since`, only if it was not updated after that time and has no parked event.
+        """
 
     def idle(self, since: float, limit: int = 100) -> list[str]:
         """Conversations last updated before that Unix time."""

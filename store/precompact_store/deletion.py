@@ -5,14 +5,25 @@ from precompact_store.log import Log
 from precompact_store.views import opening_of
 
 
-def delete(log: Log, conversation: str, *, idle_since: float | None = None) -> list[str]:
+def delete(log: Log, conversation: str) -> list[str]:
     """Gives the conversations whose pointers may now dangle: its receivers, theirs, and so on."""
     dependants = _receivers(log, conversation)
-    if log.backend.delete(conversation, idle_since=idle_since) or idle_since is None:
-        if log.folder:
-            log.folder.delete(conversation)
-        return dependants
-    return []
+    log.backend.delete(conversation)
+    if log.folder:
+        log.folder.delete(conversation)
+    return dependants
+
+
+def expire(log: Log, idle_since: float) -> int:
+    """Erases some of the conversations that have had no event since that Unix time. Gives their number."""
+    expired = 0
+    for conversation in log.backend.idle(idle_since):
+        if log.backend.delete(conversation, idle_since=idle_since):
+            expired += 1
+            if log.folder:
+                log.folder.delete(conversation)
+            log.backend.tally({"expired": 1})
+    return expired
 
 
 def _receivers(log: Log, conversation: str) -> list[str]:

@@ -20,6 +20,7 @@ from precompact_store.backend import (
     Outgoing,
     Record,
     Slot,
+    Stall,
     Synced,
 )
 from precompact_store.names import key_prefix, to_bytes, to_text
@@ -105,6 +106,22 @@ class RedisBackend:
     def slots(self, conversation: str) -> dict[str, int]:
         fields = _mapping(self._client.call("HGETALL", self._key(b"head:", conversation)))
         return {name[2:]: int(version) for name, version in fields.items() if name.startswith("s:")}
+
+    def park(self, conversation: str, writer: str, counter: int, body: bytes) -> None:
+        self._run("park", conversation, to_bytes(writer), counter, body)
+
+    def first_parked(self, conversation: str, writer: str, through: int) -> bytes | None:
+        body: bytes | None = self._run("first_parked", conversation, to_bytes(writer), through)
+        return body
+
+    def unpark(self, conversation: str, writer: str, counter: int) -> None:
+        self._run("unpark", conversation, to_bytes(writer), counter)
+
+    def stalls(self) -> list[Stall]:
+        return [
+            Stall(to_text(conversation), to_text(writer), counter, float(waited))
+            for conversation, writer, counter, waited in self._client.run("stalls", self._prefix)
+        ]
 
     def claim(self, seconds: float, conversation: str | None = None) -> Lease | None:
         token = secrets.token_hex(8)

@@ -11,11 +11,12 @@ from precompact_store.refusals import check_format
 from precompact_store.sqlite.database import Database
 from precompact_store.sqlite.erasure import erase_deleted
 from precompact_store.sqlite.logs import Logs
+from precompact_store.sqlite.parking import PARKED, Parking
 
 LISTINGS = "SELECT name, position, hash, weight, updated FROM conversations WHERE namespace = ?"
 
 
-class SqliteBackend(Logs):
+class SqliteBackend(Logs, Parking):
     def __init__(self, path: Path, namespace: str, timeout: float) -> None:
         self._database = Database(path, timeout)
         self._namespace = to_bytes(namespace)
@@ -30,12 +31,16 @@ class SqliteBackend(Logs):
 
     def delete(self, conversation: str, *, idle_since: float | None = None) -> bool:
         def work(db: Connection) -> bool:
+            name = (self._namespace, to_bytes(conversation))
             row = db.execute(
-                "SELECT id, updated FROM conversations WHERE namespace = ? AND name = ?",
-                (self._namespace, to_bytes(conversation)),
+                "SELECT id, updated FROM conversations WHERE namespace = ? AND name = ?", name
             ).fetchone()
-            if row is None or (idle_since is not None and row[1] > idle_since):
+            parked = db.execute(f"SELECT 1 FROM {PARKED}", name).fetchone() is not None
+            if idle_since is not None and (parked or (row and row[1] > idle_since)):
                 return False
+            db.execute(f"DELETE FROM {PARKED}", name)
+            if row is None:
+                return parked
             db.execute("INSERT INTO erasing VALUES (?)", row[:1])
             db.execute("DELETE FROM work WHERE conversation = ?", row[:1])
             db.execute("DELETE FROM conversations WHERE id = ?", row[:1])

@@ -58,6 +58,16 @@ CREATE TABLE slots (
 -- Deleted conversations whose rows are still being removed.
 CREATE TABLE erasing (conversation INTEGER PRIMARY KEY);
 
+CREATE TABLE parked (
+    namespace BLOB NOT NULL,
+    conversation BLOB NOT NULL,
+    writer BLOB NOT NULL,
+    counter INTEGER NOT NULL,
+    since REAL NOT NULL,
+    body BLOB NOT NULL,
+    UNIQUE (namespace, conversation, writer, counter)
+);
+
 -- A row for each conversation that is queued or leased.
 CREATE TABLE work (
     conversation INTEGER PRIMARY KEY,
