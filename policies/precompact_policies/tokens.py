@@ -6,8 +6,10 @@ import threading
 from binascii import a2b_base64
 from collections.abc import Callable
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
-import tiktoken
+if TYPE_CHECKING:
+    import tiktoken
 
 TokenCounter = Callable[[str], int]
 
@@ -30,13 +32,15 @@ _loading = threading.Lock()
 
 
 @functools.cache
-def encoding() -> tiktoken.Encoding:
+def encoding() -> "tiktoken.Encoding":
     with _loading:  # Hundreds of worker threads may ask at once, and a copy takes 77 MB.
         return _load()
 
 
 @functools.cache
-def _load() -> tiktoken.Encoding:
+def _load() -> "tiktoken.Encoding":
+    import tiktoken  # A publisher of events counts nothing.
+
     packed = files("precompact_policies").joinpath("data/o200k_base.tiktoken.gz").read_bytes()
     lines = gzip.decompress(packed).splitlines()  # In rank order.
     ranks = {a2b_base64(line.partition(b" ")[0]): rank for rank, line in enumerate(lines)}

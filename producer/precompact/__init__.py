@@ -7,11 +7,13 @@ from precompact.conversation import Conversation
 from precompact.tools import RECALL_TOOL_NAMES, recall_tools
 from precompact_policies.budget import Budget
 from precompact_policies.errors import (
+    BrokerUnavailable,
     BudgetExceeded,
     BufferFull,
     ConfigurationError,
     ConversationGone,
     InvalidBudget,
+    InvalidExport,
     LimitExceeded,
     MalformedMessage,
     NotFound,
@@ -34,6 +36,7 @@ __all__ = [
     "AsyncConversation",
     "AsyncPrecompact",
     "Brief",
+    "BrokerUnavailable",
     "Budget",
     "BudgetExceeded",
     "BufferFull",
@@ -44,6 +47,7 @@ __all__ = [
     "ConversationGone",
     "Draft",
     "InvalidBudget",
+    "InvalidExport",
     "LimitExceeded",
     "MalformedMessage",
     "NotFound",

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from precompact_policies.errors import StoreUnavailable
 from precompact_store.backend import Backend, Backlog
+from precompact_store.sqlite.backend import SqliteBackend
 from precompact_worker.settings import Settings
 
 GROUP = "workers"
@@ -44,9 +45,11 @@ def fleet_status(backend: Backend) -> FleetStatus:
     backlog, tallies = backend.backlog(), backend.tallies()
     swaps = sum(amount for name, amount in tallies.items() if name.startswith("swaps:"))
     ready_rate = tallies.get("swaps:ready", 0) / swaps if swaps else None
-    return FleetStatus(
-        workers, backlog, tallies, ready_rate, backend.problems() + _problems(workers, backlog)
-    )
+    problems = backend.problems()
+    # Embedded work waits, rightly, until a program opens its conversation again.
+    if workers or not isinstance(backend, SqliteBackend):
+        problems += _problems(workers, backlog)
+    return FleetStatus(workers, backlog, tallies, ready_rate, problems)
 
 
 def _problems(workers: list[WorkerStatus], backlog: Backlog) -> list[str]:

@@ -7,23 +7,15 @@ costs at most the time until the next sweep.
 import threading
 import uuid
 
-from kombu import Connection, Exchange, Queue
+from kombu import Connection
 
-from precompact_worker.broker import WAKE_TASK, Broker, broker_of
+from precompact_worker.broker import WAKE_TASK, broker_of, declared_depth
 from precompact_worker.logs import logger
 from precompact_worker.settings import Settings
 
-_MOST_OWED = 1_000
+MOST_WAITING = 1_000  # In this process, and about as many on the queue.
+_SENT_BETWEEN_LOOKS = 32
 _PAUSE_AFTER_FAILURE = 1.0
-
-
-def connection_to(broker: Broker) -> Connection:
-    options = {**broker.options, "max_retries": 0}
-    return Connection(broker.url, transport_options=options, ssl=broker.ssl or False, connect_timeout=5)
-
-
-def wake_queue(broker: Broker) -> Queue:
-    return Queue(broker.wake_queue, Exchange(broker.wake_queue), routing_key=broker.wake_queue)
 
 
 class Waker:
@@ -37,7 +29,7 @@ class Waker:
 
     def wake(self, conversation: str) -> None:
         with self._changed:
-            self._owed = min(self._owed + 1, _MOST_OWED)
+            self._owed = min(self._owed + 1, MOST_WAITING)
             self._changed.notify()
 
     def close(self) -> None:
@@ -53,19 +45,24 @@ class Waker:
             return owed > 0
 
     def _keep_sending(self) -> None:
-        queue = wake_queue(self._broker)
-        while not self._closed:
+        while self._take():
             try:
-                with connection_to(self._broker) as connection:
-                    producer = None
-                    while self._take():
-                        producer = producer or connection.Producer(exchange=queue.exchange, serializer="json")
-                        headers = {"lang": "py", "task": WAKE_TASK, "id": uuid.uuid4().hex}
-                        producer.publish(
-                            [[], {}, {}], routing_key=queue.routing_key, headers=headers, declare=[queue]
-                        )
+                with self._broker.connected() as connection:
+                    self._send_all(connection)
             except Exception as error:  # Each transport has errors of its own.
                 logger.warning("wakeup_lost", error=type(error).__name__)
                 with self._changed:
                     self._changed.wait_for(lambda: self._closed, _PAUSE_AFTER_FAILURE)
                     self._owed = 0
+
+    def _send_all(self, connection: Connection) -> None:
+        queue, producer, room = self._broker.queue("wakeups"), connection.Producer(serializer="json"), 0
+        while True:
+            if room <= 0:  # With no worker running, the queue must not grow without end.
+                room = min(_SENT_BETWEEN_LOOKS, MOST_WAITING - declared_depth(queue, connection))
+            if room > 0:
+                headers = {"lang": "py", "task": WAKE_TASK, "id": uuid.uuid4().hex}
+                producer.publish([[], {}, {}], routing_key=queue.name, headers=headers, delivery_mode=1)
+                room -= 1
+            if not self._take():
+                return

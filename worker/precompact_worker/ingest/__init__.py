@@ -1,0 +1,1 @@
+"""Events over the broker: from runtimes that have no access to the store."""
