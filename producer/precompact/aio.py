@@ -142,6 +142,8 @@ class AsyncPrecompact(_Mirror[Precompact]):
 
     conversation = _opening(Precompact.conversation)
     delete = _mirrored(Precompact.delete)
+    export = _mirrored(Precompact.export)
+    import_ = _mirrored(Precompact.import_)
     settle = _mirrored(Precompact.settle)
 
     async def subscribe(self, kind: Any = None, **filters: Any) -> AsyncSubscription:

@@ -4,7 +4,7 @@ import os
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from precompact.channel import Channel
@@ -16,6 +16,7 @@ from precompact_policies.budget import Budget
 from precompact_policies.policy import Policy
 from precompact_policies.tokens import TokenCounter
 from precompact_policies.values import checked_name
+from precompact_store import transfer
 from precompact_store.deletion import delete
 from precompact_worker.settings import load_settings
 
@@ -48,6 +49,7 @@ class Precompact:
         self._open: weakref.WeakValueDictionary[_Key, Conversation] = weakref.WeakValueDictionary()
         self._recent: OrderedDict[_Key, Conversation] = OrderedDict()
         self._locks: dict[int, threading.Lock] = {}  # By process, as a fork may copy a held lock.
+        self._before_close: list[Callable[[], None]] = []
 
     def conversation(
         self,
@@ -103,6 +105,17 @@ class Precompact:
                 chat._forget()
         return broken
 
+    def export(self, path: str | os.PathLike[str], *ids: str) -> list[str]:
+        """Writes those conversations and the ones that their pointers lead into, or all. Gives their ids."""
+        self._runtime.outages.flush(self._runtime.settings.store_timeout)
+        ids = tuple(checked_name(id, "a conversation's id") for id in ids)
+        return transfer.export(self._runtime.log, path, ids)
+
+    def import_(self, path: str | os.PathLike[str]) -> list[str]:
+        """Stores an export's conversations, and gives their ids. It never overwrites a different one."""
+        self._runtime.require_open()
+        return transfer.import_(self._runtime.log, path)
+
     def settle(self, timeout: float = 60.0) -> bool:
         """Waits until workers have nothing left to do for the open conversations. False if time runs out.
 
@@ -112,6 +125,8 @@ class Precompact:
 
     def close(self, timeout: float = 5.0) -> None:
         """Raises `UndeliveredEvents`, and stays open, if buffered events are not stored in time."""
+        for step in self._before_close:
+            step()
         self._runtime.close(timeout)
 
     def __enter__(self) -> Self:
