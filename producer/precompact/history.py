@@ -39,6 +39,11 @@ class History:
     def handed_back(self, messages: list[Any]) -> None:
         self._handed = messages
 
+    def share(self, body: list[Any]) -> None:
+        """The last history given will never be changed in place, so the next compares by identity."""
+        if self._given is not None and len(self._given) == len(body):
+            self._given = body
+
     def publish(self, history: Sequence[Any]) -> None:
         if not isinstance(history, list | tuple):
             raise MalformedMessage(f"history must be a list of messages, not {type(history).__name__}")

@@ -101,7 +101,9 @@ class ResponsesFormat:
         return _as_message(reading.plain() or _REMOVED) if bound or is_served(item) else item
 
     def unbind(self, message: Message) -> Message | None:
-        """Reasoning is not signed against the input, and stays. A program spans turns: it becomes text."""
+        """OpenAI's reasoning is not signed against the input. A program spans turns: it becomes text."""
+        if _kind(message) == "reasoning" and _is_anthropics(message.get("provider_data")):
+            return None
         if _kind(message) in ("program", "program_output"):
             return _as_message(self.read(message).plain())
         if kind_of(message.get("caller")) == "program":
@@ -110,6 +112,12 @@ class ResponsesFormat:
 
     def instructions(self, system: Any) -> str:
         return Reader().content(system, "system")
+
+
+def _is_anthropics(origin: Any) -> bool:
+    """The OpenAI Agents SDK carries other models' thinking in reasoning items, and says whose it is."""
+    model = str(origin.get("model")).lower() if isinstance(origin, dict) else ""
+    return "claude" in model or "anthropic" in model
 
 
 def _kind(item: Message) -> str:
