@@ -57,8 +57,9 @@ def main() -> None:
             for name in ("all", family, *(["held out"] if held_out else [])):
                 totals.setdefault(name, Counter()).update(score)
     for name, total in totals.items():
+        share = total["held"] / max(total["needed"], 1)
         print(
-            f"{name:12} {total['held']:,} of {total['needed']:,} held ({total['held'] / max(total['needed'], 1):.1%}) "
+            f"{name:12} {total['held']:,} of {total['needed']:,} held ({share:.1%}) "
             f"in {total['handoffs']} handoffs, {total['too_long']} over max_tokens"
         )
 

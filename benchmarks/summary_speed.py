@@ -29,7 +29,9 @@ def segments_of(runs: list[Path], tokens: float) -> list[list[Entry]]:
         if reading.role != "system":
             if sum(entry.tokens for entry in segments[-1]) >= tokens:
                 segments.append([])
-            segments[-1].append(Entry(at, f"m{at}", DEFAULT_AGENT, DEFAULT_FORMAT, message, reading, reading.tokens()))
+            segments[-1].append(
+                Entry(at, f"m{at}", DEFAULT_AGENT, DEFAULT_FORMAT, message, reading, reading.tokens())
+            )
     return segments
 
 

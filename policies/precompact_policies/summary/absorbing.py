@@ -23,7 +23,7 @@ from precompact_policies.summary.text import (
 _GOAL_TOKENS = 2000
 _LONGEST_SAID = 8000
 _MOST_PENDING = 256
-_PER = 16
+_TOKENS_PER_ITEM = 16
 _NO_CALL = "(call not shown)"
 # However little a policy shows, a handoff needs something to draw on. However much, speed sets a limit.
 _ITEMS, _REQUEST_TOKENS, _LINES = (1000, 12_000), (600, 20_000), (40, 600)
@@ -34,9 +34,9 @@ def absorb(memory: Memory, entries: Sequence[Entry], strategy: Strategy, trigger
     memory.trigger = max(trigger, 1)
     room = strategy.summary * trigger
     request_tokens = _within(_REQUEST_TOKENS, 2 * room * strategy.requests)
-    items = _within(_ITEMS, room * strategy.ledger / _PER)
+    items = _within(_ITEMS, room * strategy.ledger / _TOKENS_PER_ITEM)
     for entry in entries:
-        take(memory, entry)
+        _take(memory, entry)
         requests.bound(memory, request_tokens)
         ranking.prune_items(memory, items)
     ranking.prune_steps(memory, _within(_LINES, room * strategy.digest / 20))
@@ -46,7 +46,20 @@ def _within(bounds: tuple[int, int], wanted: float) -> int:
     return min(max(bounds[0], int(wanted)), bounds[1])
 
 
-def take(memory: Memory, entry: Entry) -> None:
+def take_clipped(memory: Memory, clipped: Sequence[Entry], shown: Sequence[Entry]) -> None:
+    """Adds messages that will show only as excerpts. The calls that they answer may be in `shown`."""
+    absorbed = memory.last_step
+    answered = {result.call_id for entry in clipped for result in entry.reading.results}
+    for entry in shown:
+        for call in entry.reading.calls:
+            if call.id in answered and _call_key(entry, call.id) not in memory.pending:
+                _take_call(memory, entry, call, "")
+    for entry in clipped:
+        _take(memory, entry)
+    memory.pending = {key: call for key, call in memory.pending.items() if call.step <= absorbed}
+
+
+def _take(memory: Memory, entry: Entry) -> None:
     memory.clock += 1
     memory.time += min(entry.tokens, memory.trigger // 4)  # One huge message does not age all the rest.
     reading = entry.reading
@@ -84,8 +97,12 @@ def _prose(text: str) -> str:
     if not isinstance(document, dict):
         return text
     cells = sorted(records.cells(document), key=lambda cell: -len(cell.value))
-    said = (c.value if len(c.value) > 60 else f"{c.field or c.table}: {c.value}" for c in cells)
+    said = (c.value if len(c.value) > 60 else f"{_in_words(c.field or c.table)}: {c.value}" for c in cells)
     return redact("\n".join([rest.strip(), *said]).strip())
+
+
+def _in_words(field: str) -> str:
+    return field.rpartition(".")[2].replace("_", " ")
 
 
 def _add_step(memory: Memory, entry: Entry, title: str, line: str = "", weight: float = 1.0) -> int:
@@ -118,7 +135,7 @@ def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> int:
     step = _add_step(
         memory, entry, f"{who} {made.title}", f"{who}{reason} {made.line}", ACTION if made.acts else LOOK
     )
-    ledger.enter_arguments(memory, made.cells, step)
+    ledger.enter_arguments(memory, made.cells, step, Voice.ACTION if made.acts else Voice.CALL)
     for path in made.read:
         ledger.enter_file(memory, path, entry.pointer, changed=False)
     for path in made.changed if made.shell else ():  # What fails in a shell is mostly what comes after.

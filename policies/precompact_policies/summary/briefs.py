@@ -71,8 +71,9 @@ def make_brief(memory: Memory, *, sender: str, note: str, max_tokens: int, since
     parts["Sender's note"] = note
     share = max(_LEAST_OPENING, int(room * _OPENING_SHARE * (2 if since else 1)))
     opening, texts = _opening(lead, parts, share)
-    whole = memory.request.text and not since and texts[1] == memory.request.text
-    setting = Setting(opening, [memory.request.pointer] if whole else [], since, lasting=True)
+    lead_part = memory.answer if since else memory.request
+    whole = [lead_part.pointer] if lead_part.text in texts else []
+    setting = Setting(opening, whole, since, lasting=True)
     rendered = Composer(memory, _SHARES, setting, room - count(opening) - 2).compose(most_ledger=room)
     notes = [n for n, (clock, _) in zip(memory.notes, memory.note_marks, strict=True) if clock > since]
     status = " ".join(n.text for n in notes if n.field == "status") or (answer.text[:400] if answer else "")

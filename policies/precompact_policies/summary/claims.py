@@ -36,7 +36,8 @@ def extracted_notes(entries: Sequence[Entry]) -> list[Note]:
             kept = found.setdefault(field, [])
             if (
                 len(kept) < _EACH
-                and redact(printable(quote)) == quote
+                and quote in text
+                and printable(quote) == quote
                 and all(n.quote != quote for n in kept)
             ):
                 if role == "user":
@@ -51,7 +52,7 @@ def extract_claims(entries: Sequence[Entry]) -> list[Claim]:
 
 
 def _statements(text: str) -> list[str]:
-    parts = sentences(text[:_READ])
+    parts = sentences(redact(text[:_READ]))
     if len(text) > _READ:
         del parts[-1:]
     return [part for part in map(str.strip, parts) if 12 <= len(part) <= 300 and not _MARKUP.search(part)]

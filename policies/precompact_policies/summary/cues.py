@@ -24,7 +24,7 @@ RULE = _any_of(
     r"|絶対|決して|必ず|ないで|てはいけ|常に|절대|반드시|항상|지 마|금지|ห้าม|ต้อง|कभी|हमेशा|मत ",
 )
 PREFERENCE = _any_of(
-    r"(?:i|we)(?:['’]d| would)? (?:prefer|rather|like|want|need)|my preferences?"
+    r"(?:i|we)(?:['’]d| would)?(?: also| do| just| still)? (?:prefer|rather|like|want|need)|my preferences?"
     r"|prefiero|prefiro|préf[eè]re|lieber|bevorzuge|предпочитаю",
     r"喜欢|希望|偏好|好み|선호",
 )

@@ -16,6 +16,7 @@ class Voice(Enum):
     """Who wrote a value."""
 
     USER = "user"
+    ACTION = "action"
     CALL = "call"
     AGENT = "agent"
     TOOL = "tool"
@@ -24,14 +25,15 @@ class Voice(Enum):
 # What one mention counts for, by `Kind`: id, path, URL, quantity, symbol, number, term.
 # What an agent typed in a call, it tends to type again.
 _WEIGHTS = {
-    Voice.USER: (24.0, 12.0, 12.0, 10.0, 8.0, 3.0, 0.0),
-    Voice.CALL: (18.0, 6.0, 9.0, 7.0, 6.0, 2.5, 0.5),
+    Voice.USER: (40.0, 12.0, 12.0, 10.0, 8.0, 3.0, 0.0),
+    Voice.ACTION: (48.0, 6.0, 9.0, 7.0, 6.0, 2.5, 0.5),
+    Voice.CALL: (12.0, 6.0, 9.0, 7.0, 6.0, 2.5, 0.5),
     Voice.AGENT: (9.0, 3.0, 4.5, 2.0, 3.0, 0.0, 0.0),
     Voice.TOOL: (3.0, 0.8, 1.5, 0.8, 1.0, 0.2, 0.0),
 }
 _KIND_LABELS = ("ids", "paths", "links", "figures", "names", "figures", "names")
 _LABELLED = 0.3  # Added where the text says what a value is.
-_DEFINITION = 2.0
+_DEFINITION, _ARGUMENT = 2.0, 2.0
 _FIELD_ID, _FIELD_FIGURE, _FIELD_STATE, _FIELD_OTHER = 4.6, 2.4, 1.5, 0.2
 _CHANGED, _READ = 40.0, 8.0
 _UNAVAILABLE = 0.5  # For a row that says so of itself.
@@ -57,7 +59,9 @@ def enter_text(memory: Memory, text: str, step: int, voice: Voice) -> dict[str, 
         elif item.clock != clock:
             item.weight += weights[kind]
             item.time, item.clock = time, clock
-            if voice is Voice.CALL and item.label == "names" and not item.part:  # Fewer lines to pay for.
+            if (
+                voice in (Voice.CALL, Voice.ACTION) and item.label == "names" and not item.part
+            ):  # Fewer lines to pay for.
                 item.step = step
     if len(new) > _MOST_NEW:
         best = set(sorted(new, key=lambda pair: -weights[pair[1]])[:_MOST_NEW])
@@ -71,22 +75,24 @@ def enter_text(memory: Memory, text: str, step: int, voice: Voice) -> dict[str, 
         items[value] = Item(
             value, "", short_cost(value), step, label or _KIND_LABELS[kind], weight, time, clock
         )
+    if voice in (Voice.USER, Voice.ACTION):
+        for value, kind in found.items():
+            if kind is Kind.ID and (item := items.get(value)):
+                item.lasting = True
     return found
 
 
-def enter_arguments(memory: Memory, cells: Iterable[Cell], step: int) -> None:
-    rest = []
+def enter_arguments(memory: Memory, cells: Iterable[Cell], step: int, voice: Voice) -> None:
+    """An argument that is one value goes under its name."""
+    values = []
     for cell in cells:
-        kind = values_in(cell.value).get(cell.value) if is_short(cell.value) else None
-        if kind is None or cell.value in memory.items:
-            rest.append(cell.value)
-        else:
-            weight = max(_WEIGHTS[Voice.CALL][kind], _WEIGHTS[Voice.CALL][Kind.NUMBER])
+        values.append(cell.value)
+        if is_short(cell.value) and cell.value not in memory.items and cell.value in values_in(cell.value):
             label = _shown(cell.field or cell.table, 40, quote=False)
             memory.items[cell.value] = Item(
-                cell.value, "", short_cost(cell.value), step, label, weight, memory.time, memory.clock
+                cell.value, "", short_cost(cell.value), step, label, _ARGUMENT, 0, 0
             )
-    enter_text(memory, "\n".join(rest), step, Voice.CALL)
+    enter_text(memory, "\n".join(values), step, voice)
 
 
 def enter_record(
@@ -97,7 +103,7 @@ def enter_record(
     if replaces:
         parts = {_shown(cell.part) or "." for cell in cells}
         stale = [key for key, item in items.items() if item.step in replaces and item.part in parts]
-        earned = {key: items.pop(key).weight for key in stale}
+        earned = {key: items.pop(key) for key in stale}
     root = sum(not cell.row for cell in cells)
     rows = Counter(cell.table for cell in cells if not cell.field)
     ruled_out = {
@@ -120,7 +126,9 @@ def enter_record(
         elif kind is None and cell.field:
             key = f"{step} {item.row} {item.text}"
         else:
-            item.weight = max(item.weight + (known.weight if known else 0), earned.get(key, 0))
+            known = known or earned.get(key)
+            item.weight += known.weight if known else 0
+            item.lasting = bool(known and known.lasting)
         items[key] = item
     prose = "\n".join(
         cell.value for cell in cells if not _PLAIN.fullmatch(cell.value) or not is_short(cell.value)

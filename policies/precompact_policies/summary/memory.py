@@ -4,7 +4,7 @@ that rendering counts almost nothing."""
 from msgspec import Struct
 
 from precompact_policies.notes import Note
-from precompact_policies.summary.text import cost
+from precompact_policies.summary.text import cost, short_cost
 
 MEMORY_VERSION = 1
 
@@ -30,7 +30,8 @@ class Step(Struct, array_like=True, gc=False):
     failed: bool = False
 
     def word(self, title: str, line: str) -> None:
-        self.title, self.title_cost, self.line, self.line_cost = title, cost(title), line, cost(line)
+        self.title, self.title_cost = title, short_cost(title)
+        self.line, self.line_cost = line, self.title_cost if line == title else cost(line)
 
 
 class Item(Struct, array_like=True, gc=False):
@@ -45,6 +46,7 @@ class Item(Struct, array_like=True, gc=False):
     time: int  # Of its last mention.
     clock: int
     row: str = ""
+    lasting: bool = False  # An id that the user gave or the agent acted on.
     part: str = ""  # For a record's value, the top-level field that holds it.
     owner: str = ""  # The id of its row or record.
     about: str = ""  # What people would call its row, in lower case.
@@ -55,6 +57,8 @@ class Sentence(Struct, array_like=True, gc=False):
     place: int
     cost: int
     rule: bool
+    wording: float  # What its wording multiplies its worth by.
+    has_figure: bool
     worth: float = 1.0
 
 

@@ -13,7 +13,8 @@ _OPENS_BADLY = re.compile(
     re.IGNORECASE,
 )
 _ERROR_LINE = re.compile(
-    r"^(?:E +)?[\w.]*(?:Error|Exception|DoesNotExist)\b(?::.*|$)|^(?:FAILED|ERROR|FATAL|fatal|error|panic)\b.*"
+    r"^(?:E +)?[\w.]*(?:Error|Exception|DoesNotExist)\b(?::.*|$)"
+    r"|^(?:FAILED|ERROR|FATAL|fatal|error|panic)\b.*"
     r"|^.{0,200}?(?:\berror(?: TS\d+)?:|: No such file|: command not found|Permission denied| ERROR ).*",
     re.MULTILINE,
 )

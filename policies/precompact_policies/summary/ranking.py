@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from operator import itemgetter
 
 from precompact_policies.summary.memory import Item, Memory
+from precompact_policies.summary.values import words_in
 
 _FRESH = 0.6  # In triggers. Younger values are all about as likely to be needed.
 _FRESH_STEP = 0.1
 _SPOKEN_OF = 2.0  # For the values of a record that the user or the agent talks about.
 # A value must earn its tokens even where there is room, and the more so in a small summary, which is
 # written again every few turns. Each bar: its lowest, its highest, and itself times the room.
-_BAR = (0.03, 0.14, 120)
+_BAR = (0.03, 0.14, 70)
 _FIELD_BAR = (0.03, 0.26, 600)  # Higher, since one recall brings a whole record back.
 _TITLE = 25  # Tokens that a step's values must make up for, to get a line.
 _STEP_BAR = 0.5
@@ -23,14 +24,22 @@ _STEP_BAR = 0.5
 def _worths(memory: Memory, items: Sequence[Item], spoken: str = "") -> list[float]:
     """For each token of cost."""
     soon, scale, spoken = memory.time + _FRESH * memory.trigger, memory.trigger, spoken.lower()
-    named = functools.cache(lambda name: len(name) > 3 and name.lower() in spoken)
+    words = words_in(spoken)
 
-    def of_field(item: Item) -> float:  # A record holds until it is replaced, so it ages more slowly.
+    @functools.cache
+    def named(name: str) -> bool:
+        return len(name) > 3 and (
+            name in spoken if " " in name or not name.isascii() else name.lower() in words
+        )
+
+    def of_lasting(item: Item) -> float:  # An id, or a record's value, holds until it is replaced.
         worth: float = item.weight / (item.cost + 1) * (scale / (soon - item.time)) ** 0.5
-        return worth * _SPOKEN_OF if named(item.owner) or named(item.about) else worth
+        return worth * _SPOKEN_OF if item.part and (named(item.owner) or named(item.about)) else worth
 
     return [
-        of_field(item) if item.part else item.weight * scale / ((item.cost + 1) * (soon - item.time))
+        of_lasting(item)
+        if item.part or item.lasting
+        else item.weight * scale / ((item.cost + 1) * (soon - item.time))
         for item in items
     ]
 

@@ -18,20 +18,20 @@ from precompact_policies.tokens import count
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_]{2,24}")
 _FIGURE = re.compile(r"\d\d|[$€£¥]\d")
 _NOT_PROSE = re.compile(r"[{}=|\t]|^\W*\d+\W|\S{40}")
-_RULE = 8.0
+_RULE, _WISH, _QUESTION = 8.0, 2.0, 0.6
+_NEWS = 0.2
 _MOST_WORDS = 3000
 _LINE_COST = 7
 _SLACK = 0.85  # Thinning goes below the share, so that it is not due again with the next message.
 
 
 def add(memory: Memory, text: str, step: int, pointer: str) -> None:
-    parts = _split(text)
-    known = Counter(memory.user_words)
-    for part in parts:
-        known.update(_words(part.text))
+    parts = [_sentence(part, place) for place, part in enumerate(sentences(text))]
+    known = memory.user_words
+    for word, times in Counter(word for part in parts for word in _words(part.text)).items():
+        known[word] = known.get(word, 0) + times
     if len(known) > _MOST_WORDS:
-        known = Counter(dict(known.most_common(_MOST_WORDS * 3 // 4)))
-    memory.user_words = dict(known)
+        memory.user_words = dict(Counter(known).most_common(_MOST_WORDS * 3 // 4))
     request = Request(step, memory.clock, memory.time, pointer, parts, len(parts))
     _appraise(memory, [request])
     memory.requests.append(_written(request))
@@ -109,11 +109,16 @@ def is_rule(sentence: str) -> bool:
     return bool(cues.RULE.search(sentence.lower()))
 
 
-def _split(text: str) -> list[Sentence]:
-    return [
-        Sentence(part, place, count(part.rstrip()), is_rule(part))
-        for place, part in enumerate(sentences(text))
-    ]
+def _sentence(text: str, place: int) -> Sentence:
+    lower = text.lower().rstrip()
+    if lower.endswith(cues.QUESTION_MARKS):
+        wording = _QUESTION
+    else:
+        wording = _RULE if cues.RULE.search(lower) else _WISH if cues.PREFERENCE.search(lower) else 1.0
+    rule = wording == _RULE
+    if _NOT_PROSE.search(text) and text.isascii():
+        wording /= 2
+    return Sentence(text, place, count(text.rstrip()), rule, wording, bool(_FIGURE.search(text)))
 
 
 def _words(text: str) -> list[str]:
@@ -126,26 +131,21 @@ def _appraise(memory: Memory, requests: Sequence[Request]) -> None:
     for request in requests:
         for part in request.sentences:
             words = _words(part.text)
-            novelty = sum(seen.get(word, 1) ** -0.7 for word in words)
-            part.worth = (novelty + bool(_FIGURE.search(part.text))) / (len(words) + 4)
-            if _NOT_PROSE.search(part.text) and part.text.isascii():
-                part.worth /= 2
-            if part.place > 1:  # A long message gets to its point early, and earns no more room than two.
-                part.worth *= 1 if part.rule else request.length**-0.25
-            if part.text.rstrip().endswith(cues.QUESTION_MARKS):
-                part.worth *= 0.6
-            elif is_rule(part.text):
-                part.worth *= _RULE
+            novelty = sum([seen.get(word, 1) ** -0.7 for word in words])
+            part.worth = part.wording * (novelty + part.has_figure) / (len(words) + 4)
             # What comes back to a rule may revoke it, so it must last as long as the rule.
-            rare = [
-                word for word in words if seen.get(word, 1) <= 4 and (len(word) > 3 or not word.isascii())
-            ]
+            rare = [w for w in words if seen.get(w, 1) <= 4 and (len(w) > 3 or not w.isascii())]
             echoed = [rules[word] for word in rare if word in rules]
             for rule in echoed:
                 if sum(other is rule for other in echoed) > 1:
                     part.rule, part.worth = True, max(part.worth, rule.worth)
-            if part.rule and is_rule(part.text):
+            if part.rule and part.wording > _WISH:
                 rules.update(dict.fromkeys(rare, part))
+        # A message with much to say gets to its point early, and earns no more room than a few.
+        crowding = max(1, sum(part.worth > _NEWS for part in request.sentences)) ** -0.25
+        for part in request.sentences:
+            if part.place > 1 and not part.rule:
+                part.worth *= crowding
 
 
 def _keeping(request: Request, places: set[int]) -> Request:

@@ -8,7 +8,7 @@ REDACTED = "[redacted]"
 
 # Every pattern starts with a literal, which the regex engine finds at the speed of a plain search.
 _BY_FORM = [
-    re.compile(f"{re.escape(prefix)}(?<![A-Za-z0-9]{re.escape(prefix)}){rest}")
+    re.compile(rf"{prefix}(?:(?<![A-Za-z0-9]{prefix})|(?<=\\[nrt]{prefix})){rest}")
     for prefix, rest in {
         "sk": r"(?:-(?=[\w-]{0,60}[\dA-Z])[\w-]{16,}|_(?:live|test)_\w{10,})",
         "rk_": r"(?:live|test)_\w{10,}",
@@ -21,8 +21,8 @@ _BY_FORM = [
         "npm_": r"[A-Za-z0-9]{30,}",
         "pypi-": r"AgE[\w-]{30,}",
         "A": r"(?:[KS]IA[A-Z0-9]{16}|Iza[\w-]{30,})",
-        "ya29.": r"[\w.-]{20,}",
-        "SG.": r"[\w-]{16,}\.[\w-]{16,}",
+        r"ya29\.": r"[\w.-]{20,}",
+        r"SG\.": r"[\w-]{16,}\.[\w-]{16,}",
         "eyJ": r"(?<![_-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
     }.items()
 ] + [
@@ -38,7 +38,7 @@ _AFTER_A_LEAD = [
 _IN_OTHER_LANGUAGES = ("contraseña", "senha", "mot de passe", "пароль", "密码", "パスワード", "비밀번호")
 _PASSWORDS = ("passw", "passphrase", "passcode", "pwd", "secret", *_IN_OTHER_LANGUAGES)
 _KEYS = ("token", "key", "credential", "authorization", "cookie", "signature")
-_NAMES = [re.compile(name) for name in _PASSWORDS + _KEYS]
+_NAMES = {name: re.compile(name) for name in _PASSWORDS + _KEYS}
 _ASSIGNED = re.compile(
     r"""(?:ord|ort|d|s|[_-]?(?:access[_-]?)?key|[_-]?hash)?\\{0,4}["']?"""
     r"""(?P<link>[ \t]{0,4}(?:=>|[:=：])(?!=)[ \t]{0,4}| is:? |[是は]| +)"""
@@ -57,7 +57,7 @@ _CODE = re.compile(
 
 
 def redact(text: str) -> str:
-    spans = sorted(_spans(text))
+    spans = sorted(_spans(text)) if len(text) >= 8 else []
     if not spans:
         return text
     kept, done = list[str](), 0
@@ -80,13 +80,15 @@ def _is_opaque(value: str) -> bool:
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
     for pattern in _BY_FORM:
-        yield from (found.span() for found in pattern.finditer(text))
+        if pattern.search(text):
+            yield from (found.span() for found in pattern.finditer(text))
     for pattern in _AFTER_A_LEAD:
-        yield from (found.span(1) for found in pattern.finditer(text))
+        if pattern.search(text):
+            yield from (found.span(1) for found in pattern.finditer(text))
     lower = text.replace("İ", "i").lower()  # The one letter that grows in lower case.
-    for name in _NAMES:
+    for name in filter(lower.__contains__, _NAMES):
         done = 0
-        for found in name.finditer(lower):
+        for found in _NAMES[name].finditer(lower):
             if found.end() > done and (given := _ASSIGNED.match(text, found.end())):
                 done = given.end()
                 if _gives_secret(lower[max(0, found.start() - 16) : found.end()], given):

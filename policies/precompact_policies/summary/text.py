@@ -82,7 +82,7 @@ def sentences(text: str) -> list[str]:
 
 def cost(piece: str) -> int:
     """The most that `piece` adds to a line. Costs add up, since no token spans a single space."""
-    tokens = count(f" {piece}")
+    tokens = count(piece if piece.startswith("[") else f" {piece}")  # A pointer starts its line.
     return tokens if piece[-1:].isalnum() else tokens + _overhang(piece[piece.rfind(" ") + 1 :][-24:])
 
 

@@ -101,6 +101,7 @@ class Timeline:
             line = self.heads[number]
             if labels := self._values.get(number):
                 groups = "; ".join(_group(label, labels[label]) for label in sorted(labels, key=bool))
+                line = line.removesuffix(" ok") if number % 2 else line
                 line += f" {groups}" if line.endswith(("]", ":", "→")) else f"; {groups}"
             if number % 2:
                 lines[-1] += f" {line}"

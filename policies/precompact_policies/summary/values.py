@@ -59,6 +59,14 @@ def values_in(text: str) -> dict[str, Kind]:
     return found
 
 
+def words_in(text: str) -> set[str]:
+    """A quicker `values_in`. It finds nearly all of those values, and nothing that `text` lacks."""
+    spaced = text.replace("“", " ").replace("”", " ").encode(errors="replace").translate(_TO_SPACES).decode()
+    for mark in (". ", ", ", ": ", "? ", "=", " ./"):
+        spaced = spaced.replace(mark, " ")
+    return set(spaced.split())
+
+
 def _in_chunk(chunk: bytes) -> tuple[tuple[str, Kind], ...]:
     found: list[tuple[str, Kind]] = []
     for match in _CANDIDATE.finditer(chunk.decode()):
