@@ -1,0 +1,1 @@
+"""precompact beside its peers, in one run: `python -m benchmarks.peers --help`."""
