@@ -33,7 +33,6 @@ class Performance:
             id, budget=budget, policy=policy, tools=self._tools, system=scenario.system
         )
         self.conversations = [first]  # The one in use is last.
-        self.phase = "start"
         self.steps_done = 0
         self.tasks: list[bool] = []
         self.force_swap = False
@@ -63,7 +62,6 @@ class Performance:
                     self._pinned.append(step.rule)
                 case Phase():
                     self.chat.phase(step.name)
-                    self.phase = step.name
                 case HandOff():
                     self._hand_off(step)
                 case ForcedSwap():
@@ -109,7 +107,6 @@ class Performance:
         id = f"{self.chat.id}-{step.to}"
         receiver = self.chat.handoff(step.to, note=step.note, id=id, system=step.system, tools=self._tools)
         self.conversations.append(receiver)
-        self.phase = step.to
 
     @property
     def _call_id(self) -> str:
