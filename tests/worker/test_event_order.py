@@ -159,6 +159,16 @@ def test_events_give_the_context_that_a_client_would_have(intake, client):
     assert (ours.messages, ours.system, ours.tokens) == (theirs.messages, theirs.system, theirs.tokens)
 
 
+def test_system_messages_add_up_at_the_start_and_replace_later(intake, client):
+    roles = ["system", "developer", "user", "developer", "system", "assistant"]
+    direct = client.conversation("direct", budget=Budget(8_000))
+    intake.receive(event(1, "setup", budget={"window": 8_000}))
+    for counter, role in enumerate(roles, 2):
+        direct.append(message := {"role": role, "content": f"text {counter}"})
+        intake.receive(event(counter, message=message))
+        assert client.conversation("c").context().messages == direct.context().messages
+
+
 def test_settings_that_cannot_work_are_refused(intake):
     intake.receive(event(1, "setup", budget={"window": 1_000}), event(2))
     intake.receive(event(3, "setup", format="anthropic"), event(3, "pin", text="rule " * 2_000))

@@ -97,7 +97,7 @@ def test_plain_celery_as_a_fenced_user_over_tls_logs_no_secret(tmp_path, tls, ou
             assert worker.stop() == 0
         assert command(server, "ACL", "LOG") == []
         with redis.Redis(port=server.port, db=1) as client:
-            assert all(key.startswith(b"precompact:billing:") for key in client.keys())
+            assert all(key.startswith(b"precompact:billing:") for key in client.scan_iter())
     assert "not a wake-up" in written(output) and not re.search(
         "hunter2|confidential|W-7731", written(output)
     )
@@ -108,7 +108,8 @@ def test_a_worker_follows_a_sentinel_failover_over_tls(tmp_path, tls, output):
     shared = ["--requirepass", "hunter2", "--masterauth", "hunter2", "--tls-replication", "yes"]
     shared += ["--repl-diskless-sync-delay", 0]
     config = (
-        f"sentinel monitor main 127.0.0.1 {ports[0]} 1\nrequirepass watchword\nsentinel auth-pass main hunter2\n"
+        f"sentinel monitor main 127.0.0.1 {ports[0]} 1\n"
+        "requirepass watchword\nsentinel auth-pass main hunter2\n"
         "sentinel down-after-milliseconds main 1000\nsentinel failover-timeout main 2000\ntls-replication yes"
     )
     hosts = f"127.0.0.1:{free_port()},127.0.0.1:{ports[2]}"
@@ -142,7 +143,7 @@ def test_rabbitmq_as_the_broker_and_metrics_on_a_port(shared_redis, namespace):
             assert worker.stop() == 0 and fleet_status(store).workers == []
 
 
-def test_a_worker_survives_a_restart_mid_job_and_drains_on_sigterm(tmp_path):
+def test_a_worker_survives_a_restart_mid_job_a_demotion_and_garbage_and_drains_on_sigterm(tmp_path):
     def start_a_fold(name):
         calls = model.calls
         pc.conversation(name, budget=BUDGET).append(REQUEST, tool_turns(3))
@@ -165,6 +166,9 @@ def test_a_worker_survives_a_restart_mid_job_and_drains_on_sigterm(tmp_path):
         assert pc.settle(30) and pc.conversation("first").phase_summary("start")
         command(server, "LPUSH", "precompact:default:broker:events", event(1))
         eventually(lambda: store.listing("c"))
+        command(server, "REPLICAOF", "127.0.0.1", server.port)  # As in a planned failover.
+        command(server, "REPLICAOF", "NO", "ONE")
+        command(server, "LPUSH", "precompact:default:broker:wakeups", "garbage")
         start_a_fold("last")
         assert worker.stop() == 0
         assert pc.conversation("last").phase_summary("start") and fleet_status(store).workers == []

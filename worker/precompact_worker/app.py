@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from celery import Celery, bootsteps, signals
-from celery.worker.consumer import consumer
+from celery.worker.consumer import consumer as celery_consumer
 
 from precompact_policies.tokens import encoding
 from precompact_worker.broker import WAKE_TASK, Broker, broker_of
@@ -20,11 +20,12 @@ from precompact_worker.summarizers import build_summarizer
 
 DRAIN_SECONDS = 60.0
 _EVENT_DRAIN_SECONDS = 10.0
+_TICK_SECONDS = 0.5
 _QUOTING_A_BODY = (
-    consumer.UNKNOWN_FORMAT,
-    consumer.UNKNOWN_TASK_ERROR,
-    consumer.INVALID_TASK_ERROR,
-    consumer.MESSAGE_DECODE_ERROR,
+    celery_consumer.UNKNOWN_FORMAT,
+    celery_consumer.UNKNOWN_TASK_ERROR,
+    celery_consumer.INVALID_TASK_ERROR,
+    celery_consumer.MESSAGE_DECODE_ERROR,
 )
 
 
@@ -74,7 +75,7 @@ def create_app(settings: Settings) -> Celery:
     app.task(name=WAKE_TASK, shared=False)(wake_up)
     app.steps["worker"].add(Folding)
     signals.worker_shutting_down.connect(refuse_work, weak=False)
-    consumer.logger.addFilter(_without_bodies)
+    celery_consumer.logger.addFilter(_without_bodies)
     return app
 
 
@@ -88,6 +89,8 @@ def _celery_on(broker: Broker) -> Celery:
         broker_use_ssl=broker.ssl,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
+        broker_channel_error_retry=True,  # Such as from a Redis that has just become a replica.
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # There are none; this ends a warning.
         task_queues=[queue],
         task_default_queue=queue.name,
         accept_content=["json"],
@@ -99,7 +102,27 @@ def _celery_on(broker: Broker) -> Celery:
         worker_prefetch_multiplier=32,
         worker_enable_remote_control=False,
     )
+    app.steps["consumer"].add(_SurvivingGarbage)
+    app.steps["worker"].add(_Ticking)
     return app
+
+
+class _SurvivingGarbage(bootsteps.Step):  # type: ignore[misc]
+    """On Redis, an item that kombu cannot parse would end the worker. It reconnects instead."""
+
+    def create(self, consumer: Any) -> None:
+        consumer.connection_errors += (ValueError, TypeError)
+
+
+class _Ticking(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Celery notices a SIGTERM only when its loop wakes, which on an idle RabbitMQ takes ten seconds."""
+
+    _tick: Any = None
+
+    def register_with_event_loop(self, worker: Any, hub: Any) -> None:
+        if self._tick:  # From before a reconnection.
+            self._tick.cancel()
+        self._tick = hub.call_repeatedly(_TICK_SECONDS, lambda: None)
 
 
 def _without_bodies(record: logging.LogRecord) -> bool:
