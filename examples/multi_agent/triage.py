@@ -1,7 +1,6 @@
 """Takes the ticket, and hands it to research and then to billing."""
 
 import os
-import time
 
 from steps import find, say, use_tool
 
@@ -9,13 +8,12 @@ from precompact import Budget, Precompact
 
 
 def delegate(chat, to, note, answer):
+    results = pc.subscribe("result", conversation=chat.id)
     receiver = chat.handoff(to, max_tokens=1_000, note=note, system=f"You are the {to} agent.")
     print(f"triage handed the ticket to {to}, as {receiver.id}")
-    deadline = time.monotonic() + 60
-    while not (found := find(chat, answer)):  # A result arrives as a message in this conversation.
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"{to} did not answer")
-        time.sleep(0.05)
+    if results.get(timeout=60) is None:
+        raise TimeoutError(f"{to} did not answer")
+    found = find(chat, answer)  # A result arrives as a message in this conversation.
     print(f"{to} handed back: {found}")
     return found
 

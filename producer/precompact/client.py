@@ -5,7 +5,7 @@ import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from precompact.channel import Channel
 from precompact.conversation import Conversation
@@ -18,6 +18,7 @@ from precompact_policies.tokens import TokenCounter
 from precompact_policies.values import checked_name
 from precompact_store import transfer
 from precompact_store.deletion import delete
+from precompact_store.notices import NoticeKind
 from precompact_worker.settings import load_settings
 
 if TYPE_CHECKING:
@@ -87,13 +88,13 @@ class Precompact:
 
     def subscribe(
         self,
-        kind: Literal["summary_ready", "handoff"] | None = None,
+        kind: NoticeKind | None = None,
         *,
         agent: str | None = None,
         conversation: str | None = None,
         after: str | None = None,
     ) -> Subscription:
-        """Notices of ready summaries and of handoffs, such as `subscribe("handoff", agent="billing")`."""
+        """Notices of summaries, handoffs and results, such as `subscribe("handoff", agent="billing")`."""
         return Subscription(self._runtime, kind, agent, conversation, after)
 
     def delete(self, id: str) -> list[str]:

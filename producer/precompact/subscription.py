@@ -5,10 +5,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
+from typing import get_args
 
 from precompact.runtime import Runtime
 from precompact_policies.errors import ConfigurationError, StoreUnavailable
-from precompact_store.notices import Notice, notices_after
+from precompact_store.notices import Notice, NoticeKind, notices_after
 
 _WAIT_SECONDS = 0.5
 
@@ -27,8 +28,8 @@ class Subscription:
         conversation: str | None,
         after: str | None,
     ) -> None:
-        if kind not in (None, "summary_ready", "handoff"):
-            raise ConfigurationError(f"kind must be 'summary_ready' or 'handoff', not {kind!r}")
+        if kind not in (None, *get_args(NoticeKind)):
+            raise ConfigurationError(f"kind must be one of {', '.join(get_args(NoticeKind))}, not {kind!r}")
         given = {"kind": kind, "agent": agent, "conversation": conversation}
         self._wanted = {field: value for field, value in given.items() if value is not None}
         self._runtime, self._waiting = runtime, deque[Notice]()

@@ -8,14 +8,16 @@ from msgspec import Struct
 
 from precompact_store.backend import Backend
 
+NoticeKind = Literal["summary_ready", "handoff", "result"]
+
 
 class Notice(Struct, frozen=True, omit_defaults=True):
-    """For a "handoff", `conversation` is the new one and `agent` its receiver."""
+    """For a "handoff" or a subagent's "result", `conversation` and `agent` are where it has arrived."""
 
-    kind: Literal["summary_ready", "handoff"]
+    kind: NoticeKind
     conversation: str
     agent: str = ""
-    sender: str = ""  # The conversation that was handed over.
+    sender: str = ""  # The conversation that it came from.
     phase: str = ""  # The phase whose summary was frozen.
 
 

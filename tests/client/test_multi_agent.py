@@ -192,6 +192,9 @@ def test_notices_of_summaries_and_handoffs(store_url, namespace):
         assert (notice.conversation, notice.sender) == (billing.id, "c")
         assert handoffs.get(0) is None
         assert pc.subscribe(agent="billing", after=start).get(5) == notice
+        results = pc.subscribe("result", conversation="c")
+        billing.hand_back()
+        assert results.get(5).sender == billing.id
 
 
 def test_a_delete_names_the_receivers_whose_pointers_it_breaks(pc, chat):

@@ -112,7 +112,9 @@ def report_back(log: Log, subagent: Link, parent: Link, brief: Brief) -> bool:
     turn = Turn(
         Writer().stamp(subagent.agent), message, format.name, format.read(message).tokens(), report=subagent
     )
-    return log.append(parent.conversation, [turn], after=parent.head).wake
+    synced = log.append(parent.conversation, [turn], after=parent.head)
+    announce(log.backend, Notice("result", parent.conversation, parent.agent, subagent.conversation))
+    return synced.wake
 
 
 def _briefing(memory: Memory, packed: bytes, handoff: Handoff) -> Briefing:
