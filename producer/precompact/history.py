@@ -39,10 +39,13 @@ class History:
     def handed_back(self, messages: list[Any]) -> None:
         self._handed = messages
 
-    def share(self, body: list[Any]) -> None:
-        """The last history given will never be changed in place, so the next compares by identity."""
-        if self._given is not None and len(self._given) == len(body):
-            self._given = body
+    def share(self, history: list[Any]) -> None:
+        """The messages just given will never be changed in place, so the next call compares by identity."""
+        given = self._given or []
+        for back in range(1, min(len(given), len(history)) + 1):
+            if given[-back] is history[-back]:
+                break
+            given[-back] = history[-back]
 
     def publish(self, history: Sequence[Any]) -> None:
         if not isinstance(history, list | tuple):

@@ -27,6 +27,7 @@ from tests.adapters.frameworks import (
     stored_ids,
 )
 from tests.support.provider_server import ProviderServer
+from tests.support.redis_server import RedisServer
 
 pytestmark = pytest.mark.parametrize("framework", FRAMEWORKS)
 SUMMARY = SUMMARY_OPENING.splitlines()[0]
@@ -246,3 +247,16 @@ def test_the_example_runs_on_the_default_client(framework, sqlite_url):
         )
     assert result.stdout.endswith("The queue is done.\n"), result.stderr
     assert server.rejections == [] and SUMMARY in sent(server)
+
+
+def test_a_run_goes_on_through_an_outage_of_the_store(framework, tmp_path):
+    def script(turn, text):
+        if turn == 4:
+            redis.stop()
+        return reading(30)(turn, text)
+
+    with RedisServer(tmp_path) as redis, ProviderServer(script=script) as server:
+        with Precompact(redis.url, workers=True) as pc:
+            framework(server, pc).run()
+            redis.start()
+    assert server.rejections == [] and len(server.requests) == 30 and SUMMARY in sent(server)

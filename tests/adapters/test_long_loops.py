@@ -33,7 +33,6 @@ def test_no_request_is_rejected_and_an_early_value_is_used_late(pc, framework, a
 
     assert server.rejections == []
     assert len(server.requests) == turns
-    assert server.recalled == helpdesk.APPROVAL_ID
     assert all(bool(request.get("stream")) == stream for request in server.requests) or api == "anthropic"
     opening = SUMMARY_OPENING.splitlines()[0]
     assert opening in json.dumps(server.requests[-1])
@@ -42,3 +41,4 @@ def test_no_request_is_rejected_and_an_early_value_is_used_late(pc, framework, a
     assert bool(app.streamed) == stream and opening not in repr(app.streamed)
     if api != "chat":  # Between swaps, reasoning goes back with its signature.
         assert any(word in json.dumps(server.requests[1]) for word in ('"signature"', '"rs_'))
+    assert server.recalled == helpdesk.APPROVAL_ID

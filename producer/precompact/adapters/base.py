@@ -68,6 +68,7 @@ class Adapter:
         if not isinstance(pins, list | tuple):
             raise ConfigurationError(f"pins must be a list of texts, not {type(pins).__name__}")
         self._client = client
+        self._joined: Registry | None = None
         self._agent = None if agent is None else checked_name(agent, "an agent's name")
         self._options = Options(
             budget, policy, tuple(checked_text(pin, "a pin") for pin in pins), measure_only
@@ -80,15 +81,15 @@ class Adapter:
             conversation_id(id, agent or self._agent), budget=self._options.budget, format=self.dialect.format
         )
 
-    @functools.cached_property
+    @property
     def _registry(self) -> Registry:
-        with _making:
-            given = self._client
-            client = given.sync if isinstance(given, AsyncPrecompact) else given or _default_client()
-            if "_registry" not in vars(client):
-                vars(client)["_registry"] = Registry(client)
-            registry: Registry = vars(client)["_registry"]
-            return registry
+        """The first use in a process may connect, and so must not be on an event loop."""
+        if self._joined is None or self._joined.process != os.getpid():
+            with _making:
+                given = self._client
+                client = given.sync if isinstance(given, AsyncPrecompact) else given or _default_client()
+                self._joined = Registry.of(client)
+        return self._joined
 
     def _named(self, thread: str, speaker: str | None, is_generated: bool = False) -> Bridge:
         """Unless the adapter has a name, a thread's first agent gets its plain id, and others their own."""

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,7 @@ class Prompt:
 
 
 class Bridge:
-    """Only `fit` and `is_worth_keeping` touch the store. The rest may run on an event loop."""
+    """`answered` and `should_retry` may run on an event loop. The rest can block."""
 
     def __init__(self, chat: Conversation, dialect: Dialect) -> None:
         self.chat, self.dialect, self.mirror = chat, dialect, Mirror(dialect)
@@ -66,6 +66,15 @@ class Bridge:
             if options.measure_only:
                 return list(prompt.messages)
             return self.mirror.present(messages, session.channel.view)
+
+    def claim(self, task: str, continues: Callable[[Any], bool]) -> bool:
+        """False while another task is under way in it, unless this one `continues` from the last reply."""
+        with self._lock:
+            if self.task != task:
+                if self.task and not (self.reply and continues(self.reply)):
+                    return False
+                self.task, self.reply = task, None
+            return True
 
     def answered(self, prompt_tokens: int) -> None:
         """The figure is used at the next call, which saves a trip to a thread."""
@@ -111,4 +120,4 @@ class Bridge:
         if prompt.tools != session.channel.view.standing.tools:
             chat.configure(tools=prompt.tools)
         session.context(history=[{"role": "system", "content": prompt.system}, *mirror.wire])
-        session.history.share(mirror.wire[mirror.leading :])
+        session.history.share(mirror.wire)

@@ -1,7 +1,7 @@
 """Middleware for LangChain's `create_agent`, and so for such agents within a LangGraph graph."""
 
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Any
 
 from precompact.adapters import needs_extra
@@ -15,9 +15,9 @@ with needs_extra("langchain"):
     from langchain.agents.structured_output import AutoStrategy, ProviderStrategy, ToolStrategy
     from langchain.tools import ToolRuntime
     from langchain_core.messages import AIMessage
+    from langchain_core.runnables.config import var_child_runnable_config
     from langchain_core.tools import BaseTool, StructuredTool
     from langchain_core.utils.function_calling import convert_to_openai_tool
-    from langgraph.config import get_config
     from langgraph.runtime import ExecutionInfo
 
     from precompact.adapters.langchain_messages import LangChainDialect, used_server_tools
@@ -68,31 +68,36 @@ class CompactionMiddleware(Adapter, AgentMiddleware[Any, Any, Any]):
         self, request: ModelRequest[Any], speaker: str | None, bridge: Bridge | None = None
     ) -> tuple[Bridge, ModelRequest[Any]]:
         if bridge is None:
-            history = request.state["messages"]
-            bridge = (
-                self._registry.take(_last_reply(history))
-                or self._of_thread(request.runtime.execution_info, speaker, history)
-                or self._registry.throwaway(self.dialect)
-            )
+            info = request.runtime.execution_info if request.runtime else None
+            found = self._find(info, speaker, request.state["messages"], self._registry.take)
+            bridge = found or self._registry.throwaway(self.dialect)
         tools = [*request.tools, request.response_format] if request.response_format else request.tools
         prompt = Prompt(request.messages, str(request.system_prompt or ""), [_schema(tool) for tool in tools])
         return bridge, request.override(messages=bridge.fit(prompt, self._options))
 
-    def _of_thread(
-        self, info: ExecutionInfo | None, speaker: str | None, history: Sequence[Any]
+    def _find(
+        self,
+        info: ExecutionInfo | None,
+        speaker: str | None,
+        history: Sequence[Any],
+        by_token: Callable[[Hashable], Bridge | None],
     ) -> Bridge | None:
-        if info is None or info.thread_id is None:
-            return None
-        thread, task = str(info.thread_id), info.checkpoint_ns.rpartition("|")[0]
-        if not task:
+        thread = None if info is None or info.thread_id is None else str(info.thread_id)
+        task = info.checkpoint_ns.rpartition("|")[0] if info else ""  # Empty outside a subgraph.
+        if thread and not task:
             return self._named(thread, speaker)
+        reply = next((message for message in reversed(history) if isinstance(message, AIMessage)), None)
+        if (bridge := by_token(self._token(reply))) or not thread:
+            return bridge
         name = self._agent or "/".join(filter(None, (_TASK_IDS.sub("", task), speaker)))
         bridge = self._registry.named(self.dialect, conversation_id(thread, name))
-        reply = bridge.reply
-        if bridge.task not in ("", task) and not (reply and any(each.id == reply.id for each in history)):
-            return None  # The same subgraph is under way beside this one.
-        bridge.task = task
-        return bridge
+        # Copies of one subgraph may run at once. All but the first get throwaway conversations.
+        is_free = bridge.claim(task, lambda last: any(message.id == last.id for message in history))
+        return bridge if is_free else None
+
+    def _token(self, reply: AIMessage | None) -> Hashable:
+        """By identity, as some servers give every reply the same id. Its bridge keeps the object alive."""
+        return id(reply), self._options.pins
 
     def _answered(self, bridge: Bridge, response: ModelResponse[Any]) -> ModelResponse[Any]:
         reply = response.result[0] if response.result else None
@@ -100,7 +105,7 @@ class CompactionMiddleware(Adapter, AgentMiddleware[Any, Any, Any]):
             if reply.usage_metadata and not used_server_tools(reply):
                 bridge.answered(reply.usage_metadata["input_tokens"])
             bridge.reply, bridge.task = reply, bridge.task if reply.tool_calls else ""
-            self._registry.leave(bridge, id(reply))
+            self._registry.leave(bridge, self._token(reply))
         return response
 
     def _should_retry(self, bridge: Bridge, error: Exception) -> bool:
@@ -108,19 +113,15 @@ class CompactionMiddleware(Adapter, AgentMiddleware[Any, Any, Any]):
             return True
         bridge.task = ""
         if bridge.reply is not None:  # Other middleware may try the call again.
-            self._registry.leave(bridge, id(bridge.reply))
+            self._registry.leave(bridge, self._token(bridge.reply))
         return False
 
     def _tool(self, spec: ToolSpec) -> BaseTool:
         def run(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str:
-            history, speaker = (
-                runtime.state["messages"],
-                runtime.config.get("metadata", {}).get("lc_agent_name"),
+            bridge = self._find(
+                runtime.execution_info, _speaker(), runtime.state["messages"], self._registry.peek
             )
-            bridge = self._registry.peek(_last_reply(history))
-            return answer_recall(
-                bridge or self._of_thread(runtime.execution_info, speaker, history), spec.name, arguments
-            )
+            return answer_recall(bridge, spec.name, arguments)
 
         return StructuredTool(
             name=spec.name, description=spec.description, args_schema=spec.parameters, func=run
@@ -128,13 +129,8 @@ class CompactionMiddleware(Adapter, AgentMiddleware[Any, Any, Any]):
 
 
 def _speaker() -> str | None:
-    name: str | None = get_config().get("metadata", {}).get("lc_agent_name")
+    name: str | None = (var_child_runnable_config.get() or {}).get("metadata", {}).get("lc_agent_name")
     return name
-
-
-def _last_reply(history: Sequence[Any]) -> int:
-    """By identity, as some servers give every reply the same id. Its bridge keeps the object alive."""
-    return next((id(message) for message in reversed(history) if isinstance(message, AIMessage)), 0)
 
 
 _schemas: dict[int, tuple[Any, Any, Any]] = {}

@@ -1,7 +1,8 @@
 """LangChain's messages as Chat Completions messages, whichever provider they are for."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
@@ -28,8 +29,8 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=s
 
 
 class LangChainDialect(Dialect):
-    def states(self, messages: Sequence[BaseMessage]) -> list[Any]:
-        return list(map(vars, messages))
+    def states(self, messages: Iterable[BaseMessage]) -> Iterable[Any]:
+        return map(attrgetter("__dict__"), messages)
 
     def snapshot(self, state: dict[str, Any]) -> Any:
         return state | {field: frozen(state[field]) for field in _SENT if field in state}
@@ -63,7 +64,9 @@ class LangChainDialect(Dialect):
             content = original.content
             kept = content if isinstance(content, str) else [each for each in content if not _is_signed(each)]
             extras = {key: value for key, value in extras.items() if key not in _REASONING_FIELDS}
-            return original.model_copy(update={"content": kept, "additional_kwargs": extras | reasoning})
+            return original.model_copy(
+                update={"content": kept or "", "additional_kwargs": extras | reasoning}
+            )
         update: dict[str, Any] = {"content": format_named(CHAT).instructions(wire["content"])}
         if isinstance(original, AIMessage):
             extras = {key: value for key, value in extras.items() if key not in _BOUND_FIELDS}

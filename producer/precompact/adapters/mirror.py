@@ -3,8 +3,9 @@
 import copy
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, groupby, islice
+from operator import eq
 from typing import Any
 
 from pydantic import BaseModel
@@ -15,6 +16,7 @@ from precompact_policies.transcript import Transcript
 from precompact_policies.view import View
 
 Place = tuple[int, int]  # A framework's message, and one of the wire messages that it became.
+_END = (None,)  # So that two runs of states differ if their lengths do.
 
 
 class Dialect(ABC):
@@ -23,7 +25,7 @@ class Dialect(ABC):
     format = DEFAULT_FORMAT
 
     @abstractmethod
-    def states(self, messages: Sequence[Any]) -> list[Any]:
+    def states(self, messages: Iterable[Any]) -> Iterable[Any]:
         """Plain values that change when a message does. Called on the whole history at every turn."""
 
     def snapshot(self, state: Any) -> Any:
@@ -74,8 +76,10 @@ class Mirror:
         self._layout: list[Any] = []  # The index of an original, or a message that was built.
 
     def is_start_of(self, messages: Sequence[Any]) -> bool:
+        """One pass with no list made, as this is most of a turn's cost on a long history."""
         count = len(self._ends) - 1
-        return count <= len(messages) and self._dialect.states(messages[:count]) == self._known
+        states = chain(self._dialect.states(islice(messages, count)), _END)
+        return count <= len(messages) and all(map(eq, states, chain(self._known, _END)))
 
     def update(self, messages: Sequence[Any]) -> None:
         dialect = self._dialect
@@ -105,7 +109,7 @@ class Mirror:
     def _keep_unchanged(self, messages: Sequence[Any]) -> None:
         count, ends = 0, self._ends
         for message, (start, _), (end, _) in zip(messages, ends, ends[1:], strict=False):
-            if self._dialect.states([message]) != self._known[start:end]:
+            if list(self._dialect.states([message])) != self._known[start:end]:
                 break
             count += 1
         known, wire = ends[count]

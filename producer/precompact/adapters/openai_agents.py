@@ -30,11 +30,11 @@ with needs_extra("openai-agents"):
 
     from precompact.adapters.openai_agents_items import AgentsDialect, mark_of, used_server_tools
     from precompact.adapters.openai_agents_model import (
-        CompactingModel,
         CompactingProvider,
         ModelCall,
         compacting,
         current_call,
+        wrap_model_of,
     )
 
 _offers_recall: ContextVar[bool] = ContextVar("precompact_offers_recall", default=False)
@@ -90,6 +90,7 @@ class CompactingRunner(Adapter):
             self._equip(member)
 
         async def input_filter(data: CallModelData[Any]) -> ModelInputData:
+            wrap_model_of(data.agent)  # A handoff may choose its target only now.
             filtered = users_filter(data) if users_filter else data.model_data
             result = await filtered if inspect.isawaitable(filtered) else filtered
             current_call.set(
@@ -112,8 +113,7 @@ class CompactingRunner(Adapter):
 
     def _equip(self, agent: Agent[Any]) -> None:
         """In place, so that results name the caller's own agents. Other runs notice neither change."""
-        if isinstance(agent.model, Model) and not isinstance(agent.model, CompactingModel):
-            agent.model = compacting(agent.model, agent)
+        wrap_model_of(agent)
         names = {tool.name for tool in agent.tools}
         if missing := [tool for tool in _RECALL_TOOLS if self._tool_specs and tool.name not in names]:
             agent.tools = [*agent.tools, *missing]
@@ -134,7 +134,7 @@ class CompactingRunner(Adapter):
         return run.bridge
 
     def _continued(self, items: Sequence[Any]) -> Bridge | None:
-        mark = next(filter(None, map(mark_of, reversed(items))), None)
+        mark = next(filter(None, map(mark_of, reversed(items))), None), self._options.pins
         bridge = self._registry.peek(mark)
         # Some servers number their replies alike for every user, so the history must match too.
         if (
@@ -149,7 +149,7 @@ class CompactingRunner(Adapter):
         if response.usage and not used_server_tools(response.output):
             bridge.answered(response.usage.input_tokens)
         if mark := next(filter(None, map(mark_of, map(vars, reversed(response.output)))), None):
-            self._registry.leave(bridge, mark)
+            self._registry.leave(bridge, (mark, self._options.pins))
 
     def _hand_off(self, sender: Bridge, items: list[Any], to: str, max_tokens: int) -> list[Any]:
         sender.chat.append(items)  # The turn that hands over, which no model call has shown yet.

@@ -1,6 +1,6 @@
 """The Agents SDK's items and tools. Its items are Responses items already, whichever model they are for."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from agents import AgentOutputSchemaBase, FunctionTool, Handoff, Tool
@@ -15,8 +15,8 @@ from precompact_policies.values import plain
 class AgentsDialect(Dialect):
     format = RESPONSES
 
-    def states(self, messages: Sequence[Any]) -> list[Any]:
-        return list(messages)
+    def states(self, messages: Iterable[Any]) -> Iterable[Any]:
+        return messages
 
     def convert(self, message: Any) -> list[Message]:
         return [plain(message)]

@@ -37,8 +37,8 @@ current_call: ContextVar[ModelCall | None] = ContextVar("precompact_model_call",
 class CompactingModel(Model):
     """Outside a compacting run it is just the model that it wraps."""
 
-    def __init__(self, wrapped: Model, owner: Agent[Any] | None = None) -> None:
-        self.wrapped, self._owner = wrapped, owner
+    def __init__(self, wrapped: Model, on_agent: bool = False) -> None:
+        self.wrapped, self._on_agent = wrapped, on_agent
 
     async def get_response(self, *given: Any, **named: Any) -> ModelResponse:
         call, request = self._call(), dict(zip(_PARAMETERS, given, strict=False)) | named
@@ -86,7 +86,7 @@ class CompactingModel(Model):
     def _call(self) -> ModelCall | None:
         """A tool may start a plain run of another agent, which inherits the variable."""
         call = current_call.get()
-        return call if call and (self._owner is None or call.agent.model is self) else None
+        return call if call and (not self._on_agent or call.agent.model is self) else None
 
     def get_default_model_settings(self) -> ModelSettings | None:
         return self.wrapped.get_default_model_settings()
@@ -121,8 +121,13 @@ class CompactingProvider(ModelProvider):
         await self._wrapped.aclose()
 
 
-def compacting(model: Model, owner: Agent[Any] | None = None) -> CompactingModel:
-    return CompactingModel(model.wrapped if isinstance(model, CompactingModel) else model, owner)
+def compacting(model: Model) -> CompactingModel:
+    return CompactingModel(model.wrapped if isinstance(model, CompactingModel) else model)
+
+
+def wrap_model_of(agent: Agent[Any]) -> None:
+    if isinstance(agent.model, Model) and not isinstance(agent.model, CompactingModel):
+        agent.model = CompactingModel(agent.model, on_agent=True)
 
 
 def _failure(event: Any) -> Exception:

@@ -1,7 +1,9 @@
 """pydantic-ai's messages as Chat Completions messages: one for a response, one for each part of a request."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from pydantic_ai import messages as ai
@@ -18,8 +20,8 @@ _REVEALING = ("tool-search", "capability-load")  # Calls from which the framewor
 
 
 class PydanticAIDialect(Dialect):
-    def states(self, messages: Sequence[ai.ModelMessage]) -> list[Any]:
-        return [part.__dict__ for message in messages for part in message.parts]
+    def states(self, messages: Iterable[ai.ModelMessage]) -> Iterable[Any]:
+        return map(attrgetter("__dict__"), chain.from_iterable(map(attrgetter("parts"), messages)))
 
     def snapshot(self, state: dict[str, Any]) -> Any:
         return state | {field: frozen(state[field]) for field in _SENT if field in state}

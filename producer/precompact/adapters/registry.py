@@ -12,6 +12,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import ClassVar
 
 from precompact.adapters.bridge import Bridge
 from precompact.adapters.mirror import Dialect
@@ -44,8 +45,17 @@ class _Open:
 class Registry:
     """One for each client in each process, shared by its adapters."""
 
+    _all: ClassVar[dict[tuple[Precompact, int], "Registry"]] = {}
+
+    @classmethod
+    def of(cls, client: Precompact) -> "Registry":
+        key = (client, os.getpid())
+        if key not in cls._all:
+            cls._all[key] = cls(client)
+        return cls._all[key]
+
     def __init__(self, client: Precompact) -> None:
-        self.client, self._process = client, os.getpid()
+        self.client, self.process = client, os.getpid()
         self._lock = threading.Lock()
         self._open: OrderedDict[str, _Open] = OrderedDict()
         self._replies: dict[Hashable, Bridge] = {}
@@ -109,8 +119,9 @@ class Registry:
             logger.warning("throwaway_left", conversation=known.bridge.chat.id, error=type(error).__name__)
 
     def _end_all(self) -> None:
-        if self._process == os.getpid():  # A forked child leaves its parent's alone.
+        if self.process == os.getpid():  # A forked child leaves its parent's alone.
             atexit.unregister(self._end_all)
+            self._all.pop((self.client, self.process), None)
             with self._lock:
                 ended, self._open = self._open, OrderedDict()
             for known in ended.values():
