@@ -14,7 +14,7 @@ from precompact_policies.events import Stored
 
 WRITER_LENGTH = 12
 _POINTER = re.compile(rf"\[?m([0-9]{{1,15}})([a-z]{{{WRITER_LENGTH}}})?((?:\.[0-9]{{1,15}}){{0,50}})\]?")
-_CITATION = re.compile(r"\[m[0-9][^\]\n]{0,200}\]")
+CITATION = re.compile(r"\[m[0-9][^\]\n]{0,200}\]")
 _NUMBER = re.compile(r"\bm(?=[0-9][0-9.]*\b)")
 
 
@@ -39,4 +39,4 @@ def parse_pointer(pointer: str) -> Address:
 
 def nest_pointers(text: str, outer: str) -> str:
     """Makes a subagent's citations resolve from its parent, where its brief has the pointer `outer`."""
-    return _CITATION.sub(lambda citation: _NUMBER.sub(f"{outer}.", citation[0]), text)
+    return CITATION.sub(lambda citation: _NUMBER.sub(f"{outer}.", citation[0]), text)

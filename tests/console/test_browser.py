@@ -24,11 +24,12 @@ TOKEN = "a-token-for-tests"
 def store(tmp_path_factory):
     url = f"sqlite:///{tmp_path_factory.mktemp('browser') / 'store.db'}"
     with Precompact(url, summarizer=HalfRightSummarizer()) as client:
-        tell(client, HOSTILE, extra=f" {MARKUP}", turns=40).flag(f"Repeats itself {MARKUP}")
+        tell(client, HOSTILE, extra=f" {MARKUP}", receiver=MARKUP, turns=40).flag(f"Repeats itself {MARKUP}")
         client.conversation("half \ud83d", budget=Budget(window=4_000)).append(REQUEST)
         rewound = client.conversation("rewound", budget=Budget(window=4_000))
         rewound.compact([REQUEST, *tool_turns(50)])
         rewound.compact([REQUEST])
+        client.conversation("long", budget=Budget(window=4_000)).compact([REQUEST, *tool_turns(150)])
         client.conversation("shared", agent="writer", budget=Budget(window=4_000)).append(REQUEST)
         client.conversation("shared", agent="critic", budget=Budget(window=8_000)).context()
     return url
@@ -71,7 +72,7 @@ def story(page, server):
 def test_the_list_filters_by_id_and_by_flag(page, server):
     page.goto(server.url)
     rows = page.locator("tbody tr")
-    expect(rows).to_have_count(7)
+    expect(rows).to_have_count(8)
     page.get_by_label("Flagged only").check()
     expect(rows).to_have_count(1)
     expect(rows).to_contain_text("Flagged: Repeats itself <img")
@@ -110,6 +111,11 @@ def test_a_swap_shows_side_by_side_and_leads_to_originals(story):
     expect(dialog.locator("mark")).to_have_text(chip.inner_text())
 
 
+def test_all_messages_of_a_large_context_come(page, server):
+    page.goto(f"{server.url}/#/conversation?id=long")
+    expect(page.get_by_label("Before").locator(".line")).to_have_count(301)
+
+
 def test_facts_link_to_their_source_and_rejections_give_a_reason(story):
     story.get_by_role("tab", name="Swaps").press("ArrowRight")
     story.locator("tbody tr", has_text="has invoice").first.get_by_role("button").click()
@@ -125,6 +131,7 @@ def test_the_handoff_graph_leads_to_receivers(story):
     story.locator(".graph a", has=story.locator(".agent", has_text="approvals")).click()
     expect(story.get_by_role("heading", level=1)).to_have_text(f"{HOSTILE}/approvals")
     expect(story.locator(".graph [aria-current] .agent")).to_have_text("approvals")
+    expect(story.locator(".brief")).to_contain_text("Audit March")
 
 
 def test_empty_undone_and_missing_states(page, server):

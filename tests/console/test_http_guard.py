@@ -130,9 +130,10 @@ def test_a_missing_extra_is_named():
     assert "precompact[serve]" in result.stderr and "Traceback" not in result.stderr
 
 
-def test_ctrl_c_ends_it_quietly(store, capfd):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_it_quietly(store, capfd, number):
     with ApiServer(store) as server:
         assert server.request("GET", "/health").status == 200
-        server.process.send_signal(signal.SIGINT)
+        server.process.send_signal(number)
         assert server.process.wait(30) == 0
     assert capfd.readouterr().err == ""

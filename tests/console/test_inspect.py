@@ -122,7 +122,9 @@ def test_credentials_and_addresses_are_redacted_everywhere_by_default(client, in
     shown = [everything(inspector, "c"), inspector.message("c", None, pointer).text, inspect().output]
     for text in [*shown, inspect("c", "--all", "--full").output]:
         assert "[email]" in text and EMAIL not in text and SECRET not in text
-    assert SECRET in inspect("c", "--no-redact").output and SECRET in json.dumps(chat.context().messages)
+    assert SECRET in inspect("c", "--full", "--no-redact").output and SECRET in json.dumps(
+        chat.context().messages
+    )
 
 
 @pytest.mark.parametrize(

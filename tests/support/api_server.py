@@ -18,13 +18,13 @@ class Answer(NamedTuple):
 class ApiServer:
     """Settings are keywords: `ApiServer(url, token="t")`."""
 
-    def __init__(self, url, *, command=("serve",), **settings):
+    def __init__(self, url, **settings):
         self.token = settings.get("token")
         variables = {
             f"PRECOMPACT_{key.upper()}": str(value) for key, value in {"url": url, **settings}.items()
         }
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "precompact_console", *command, "--port", "0"],
+            [sys.executable, "-m", "precompact_console", "serve", "--port", "0"],
             env={**os.environ, **variables},
             stdout=subprocess.PIPE,
             text=True,

@@ -24,9 +24,8 @@ class HalfRightSummarizer:
 
 def lookup(number, extra=""):
     chance, order = random.Random(number), f"W-{7000 + number}"
-    lines = [
-        f"Order {order} has invoice INV-{chance.randrange(10**5, 10**6)}, now {chance.choice(_STATES)}.{extra}"
-    ]
+    invoice = chance.randrange(10**5, 10**6)
+    lines = [f"Order {order} has invoice INV-{invoice}, now {chance.choice(_STATES)}.{extra}"]
     for _ in range(chance.randrange(2, 9)):
         lines.append(
             f"Charge ch_{chance.getrandbits(32):08x} went through the gateway in {chance.choice(_CITIES)}. "
@@ -40,8 +39,8 @@ def lookup(number, extra=""):
     ]
 
 
-def tell(client, id, *, extra="", turns=60, window=6_000):
-    """`extra` goes into every kind of text, names included."""
+def tell(client, id, *, extra="", receiver="billing", turns=60, window=6_000):
+    """`extra` goes into every kind of text."""
     chat = client.conversation(id, budget=Budget(window=window), system="You look after billing.")
     chat.pin(f"Do not refund over $50.{extra}")
     request = f"Audit March for double charges. Write to {EMAIL}, and use the key {SECRET}.{extra}"
@@ -52,7 +51,7 @@ def tell(client, id, *, extra="", turns=60, window=6_000):
         chat.append(lookup(number, extra))
         assert client.settle()
         chat.context()
-    billing = chat.handoff(f"billing{extra}", id=f"{id}/billing", max_tokens=800, note=f"Refund them.{extra}")
+    billing = chat.handoff(receiver, id=f"{id}/billing", max_tokens=800, note=f"Refund them.{extra}")
     billing.handoff("approvals", id=f"{id}/approvals", max_tokens=400)
     chat.handoff("notify", id=f"{id}/notify", max_tokens=400)
     assert client.settle()

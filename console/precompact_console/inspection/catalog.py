@@ -41,6 +41,7 @@ class Node(Struct):
     depth: int
     note: str = ""
     brief_tokens: int = 0
+    brief: str = ""  # Only for the conversation that was asked about.
     deleted: bool = False
 
 
@@ -98,6 +99,10 @@ def handoff_tree(log: Log, conversation: str, mask: Mask) -> list[Node]:
         handoffs = [s.event for s in log.landmarks(node.id, Handoff) if isinstance(s.event, Handoff)]
         node.agent = node.agent or (handoffs[0].stamp.agent if handoffs else DEFAULT_AGENT)
         waiting += (_receiver(log, node, handoff, mask) for handoff in reversed(handoffs[:MAX_NODES]))
+    for node in nodes:
+        if not node.deleted and (briefing := briefing_slot(log.backend, node.id).get()[1]):
+            node.brief_tokens = briefing.brief.tokens
+            node.brief = mask(briefing.brief.text) if node.id == conversation else ""
     return nodes
 
 
@@ -107,6 +112,4 @@ def _receiver(log: Log, sender: Node, handoff: Handoff, mask: Mask) -> Node:
     node.deleted = not (
         opened and opened.sender.conversation == sender.id and log.holds(sender.id, opened.sender.head)
     )
-    if not node.deleted and (briefing := briefing_slot(log.backend, node.id).get()[1]):
-        node.brief_tokens = briefing.brief.tokens
     return node

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from precompact_console.inspection.catalog import Mask
+from precompact_policies.pointers import CITATION
 from precompact_policies.records import Swap, SwapCause, SwapSource
 from precompact_policies.summary.values import Kind, values_in
 from precompact_store.sides import Side, Sides
@@ -48,7 +49,7 @@ class Shown(Struct):
 class Identifier(Struct):
     value: str
     kind: str
-    pointer: str  # Where it last stood. Empty if only in the earlier summary.
+    pointer: str  # Where it first stood. Empty if only in the earlier summary.
 
 
 class Identifiers(Struct):
@@ -71,9 +72,11 @@ def diff_of(sides: Sides, mask: Mask) -> Diff:
     _compare(after, before, "added", "added")
     remaining = values_in("\n".join(line.text for line in after))
     found: dict[str, tuple[Kind, str]] = {}
-    for line in before:
+    # Messages come before the earlier summary, whose pointers are no identifiers.
+    for line in sorted(before, key=lambda line: not line.pointer):
         if line.fate != "kept":
-            found.update((value, (kind, line.pointer)) for value, kind in values_in(line.text).items())
+            for value, kind in values_in(line.text if line.pointer else CITATION.sub("", line.text)).items():
+                found.setdefault(value, (kind, line.pointer))
     ranked = sorted(
         (item for item in found.items() if item[1][0] in _IDENTIFIERS), key=lambda item: item[1][0]
     )

@@ -1,8 +1,10 @@
 """The HTTP API and the inspector. Only this file imports without the `serve` extra."""
 
+import contextlib
+import gc
 import importlib.util
+import signal
 import socket
-from collections.abc import Callable
 
 from precompact_console.server.addresses import is_loopback
 from precompact_policies.errors import ConfigurationError
@@ -13,22 +15,13 @@ DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8700
 _KEEP_ALIVE_SECONDS = 75
 
 
-def _announce(url: str) -> None:
-    print(f"The inspector is at {url}/ and the API is described at {url}/openapi.json", flush=True)
-
-
 def require_extra() -> None:
     if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn"))):
         raise ConfigurationError("the server needs an extra: pip install 'precompact[serve]'")
 
 
-def serve(
-    settings: Settings,
-    host: str = DEFAULT_HOST,
-    port: int = DEFAULT_PORT,
-    on_ready: Callable[[str], None] = _announce,
-) -> None:
-    """Serves until SIGINT or SIGTERM. Port 0 takes a free one; `on_ready` gets the server's URL."""
+def serve(settings: Settings, host: str = DEFAULT_HOST, port: int = DEFAULT_PORT) -> None:
+    """Serves on the main thread until SIGINT or SIGTERM. Port 0 takes a free one."""
     require_extra()
     if not settings.token and not is_loopback(host):
         raise ConfigurationError(f"set PRECOMPACT_TOKEN to serve on {host!r}, which other machines can reach")
@@ -37,10 +30,12 @@ def serve(
     import uvicorn
 
     from precompact_console.server.app import create_app
+    from precompact_console.server.replica import Replica
 
-    with _listen(host, port) as listener:
+    with _listen(host, port) as listener, contextlib.closing(Replica(settings)) as replica:
         config = uvicorn.Config(
-            create_app(settings),
+            create_app(replica),
+            lifespan="off",
             log_level="warning",
             access_log=False,
             server_header=False,
@@ -49,12 +44,14 @@ def serve(
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=5,
         )
+        gc.freeze()  # Or each full collection walks all the imported code, in the middle of a request.
         shown = {"0.0.0.0": "localhost", "::": "localhost"}.get(host, f"[{host}]" if ":" in host else host)
-        on_ready(f"http://{shown}:{listener.getsockname()[1]}")
-        try:
+        url = f"http://{shown}:{listener.getsockname()[1]}"
+        print(f"The inspector is at {url}/ and the API is described at {url}/openapi.json", flush=True)
+        # uvicorn raises the signal again once it has shut down, and buffers must be delivered after that.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
-        except KeyboardInterrupt:  # uvicorn raises it again once it has shut down.
-            return
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,7 +1,5 @@
 """Puts the application together."""
 
-import contextlib
-from collections.abc import AsyncIterator
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,26 +14,19 @@ from precompact_console.server.guard import Guard
 from precompact_console.server.replica import Replica
 from precompact_policies.errors import PrecompactError
 from precompact_worker.metrics import CONTENT_TYPE, exposition
-from precompact_worker.settings import Settings
 
 _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def create_app(settings: Settings) -> FastAPI:
-    replica = Replica(settings)
+def create_app(replica: Replica) -> FastAPI:
+    settings = replica.settings
     files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _MEDIA_TYPES}
-
-    @contextlib.asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
-        replica.close()
 
     app = FastAPI(
         title="precompact",
         summary="Keeps long-running LLM agents inside their context budget without making them wait.",
         version=version("precompact"),
-        lifespan=lifespan,
         docs_url=None,  # Both documentation pages load scripts from elsewhere.
         redoc_url=None,
         redirect_slashes=False,

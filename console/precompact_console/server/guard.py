@@ -38,8 +38,14 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        if refused := self._refusal(scope):
+        headers = Headers(scope=scope)
+        is_public = scope["path"] in _PUBLIC or scope["path"].startswith("/static/")
+        if refused := self._foreign(headers) or (
+            None if is_public else self._unfit(scope["method"], headers)
+        ):
             return await refused(scope, receive, send_guarded)
+        if is_public:  # None of them reads a body.
+            return await self._app(scope, receive, send_guarded)
         parts, size = [], 0
         while True:  # A chunked body states no length, so it is counted as it comes.
             message = await receive()
@@ -59,8 +65,7 @@ class Guard:
 
         return await self._app(scope, receive_again, send_guarded)
 
-    def _refusal(self, scope: Scope) -> Response | None:
-        headers, path = Headers(scope=scope), scope["path"]
+    def _foreign(self, headers: Headers) -> Response | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         # A page that rebinds its own name to this address does not have the token.
         if not self._token and not names_loopback(host):
@@ -68,16 +73,17 @@ class Guard:
             return refusal(403, "Forbidden", message, "Host")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             return refusal(403, "Forbidden", "pages of other origins may not call this server", "Origin")
-        is_public = path in _PUBLIC or path.startswith("/static/")
-        if not (is_public or self._admits(headers.get("authorization", ""))):
+        return None
+
+    def _unfit(self, method: str, headers: Headers) -> Response | None:
+        if not self._admits(headers.get("authorization", "")):
             response = refusal(401, "Unauthorized", "send the token as a bearer token", "Authorization")
             response.headers["WWW-Authenticate"] = "Bearer"
             return response
-        length = int(headers.get("content-length", 0))  # The HTTP parser has checked it.
-        if length > self._most_bytes or (is_public and (length or "transfer-encoding" in headers)):
+        if int(headers.get("content-length", 0)) > self._most_bytes:  # The HTTP parser has checked its form.
             return self._too_large()
         media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
-        if scope["method"] == "POST" and not is_public and media_type != "application/json":
+        if method == "POST" and media_type != "application/json":
             return refusal(415, "InvalidRequest", "the body must be application/json", "Content-Type")
         return None
 

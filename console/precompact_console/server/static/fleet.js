@@ -14,7 +14,7 @@ export function fleetPage() {
 }
 
 function figures({ status: { workers, backlog, tallies, ready_rate, problems }, embedded }) {
-  const totals = Object.entries(tallies).sort().map(([name, amount]) =>
+  const totals = Object.entries(tallies).filter(([name]) => !name.startsWith("folds_within")).sort().map(([name, amount]) =>
     [name.replaceAll("_", " ").replace(":", ": "), number(Math.round(amount * 100) / 100)]);
   const none = embedded
     ? empty("No worker processes", "This store is embedded: each client folds on its own threads.")
@@ -22,8 +22,8 @@ function figures({ status: { workers, backlog, tallies, ready_rate, problems }, 
   return [
     problems.map((problem) => h("p", { class: "notice" }, problem)),
     stats(
-      ["Workers", number(workers.length), `${number(backlog.leased)} folding now`],
-      ["Waiting", number(backlog.waiting), "conversations"],
+      ["Workers", number(workers.length), embedded ? "embedded store" : "processes"],
+      ["Waiting", number(backlog.waiting), `and ${number(backlog.leased)} being folded`],
       ["Lag", `${backlog.lag.toFixed(1)} s`, "longest wait"],
       ["Ready rate", ready_rate === null ? "–" : percent(ready_rate), "of swaps"]),
     card(workers.length

@@ -1,9 +1,11 @@
 import { address, ask } from "./api.js";
 import { clipped, empty, h, number, svg } from "./dom.js";
+import { linked } from "./message.js";
 
-const [WIDTH, HEIGHT, ACROSS, DOWN, MARGIN] = [230, 54, 340, 72, 20];
+const [WIDTH, HEIGHT, ACROSS, DOWN, MARGIN] = [230, 54, 356, 72, 20];
 
-export async function handoffsPanel({ conversation }) {
+export async function handoffsPanel(target) {
+  const { conversation } = target;
   const nodes = await ask("handoffs", { conversation });
   if (nodes.length < 2) return empty("No handoffs", "handoff(to) opens a conversation for another agent, with a brief.");
   // Senders come before their receivers, so a first receiver can share its sender's row.
@@ -18,9 +20,11 @@ export async function handoffsPanel({ conversation }) {
     width: Math.max(...nodes.map((node) => node.x)) + WIDTH + MARGIN,
     height: row * DOWN + HEIGHT + 2 * MARGIN,
   };
-  return h("div", { class: "scroll" }, svg("svg", { class: "graph", role: "group", "aria-label": "Handoffs", ...size },
+  const graph = h("div", { class: "scroll" }, svg("svg", { class: "graph", role: "group", "aria-label": "Handoffs", ...size },
     nodes.map((node) => node.from && edge(node.from, node)),
     nodes.map((node) => box(node, node.id === conversation && !node.deleted))));
+  const brief = nodes.find((node) => node.brief)?.brief;
+  return [graph, brief && h("section", { class: "brief" }, h("h3", {}, "The brief it opened with"), h("pre", {}, linked(target, brief)))];
 }
 
 function edge(from, to) {

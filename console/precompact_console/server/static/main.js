@@ -21,7 +21,7 @@ function show() {
 }
 
 async function askForToken() {
-  const input = h("input", { id: "token", type: "password", required: true, pattern: "\\s*[!-~]+\\s*" });
+  const input = h("input", { id: "token", type: "password", autocomplete: "off", required: true, pattern: "\\s*[!-~]+\\s*" });
   const submit = (event) => {
     event.preventDefault();
     sessionStorage.setItem("token", input.value.trim());

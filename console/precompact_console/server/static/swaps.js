@@ -8,7 +8,8 @@ const SOURCES = {
   fallback: ["bad", "No summary was ready, so the agent extracted one."],
 };
 const CAUSES = { trigger: "at the trigger", limit: "at the limit", phase: "at a phase change", forced: "on request" };
-const FIRST_IDENTIFIERS = 12;
+const FIRST_IDENTIFIERS = 10;
+const MESSAGES_PER_FRAME = 80;
 
 export function swapsPanel(target, swaps, first, onSwap) {
   if (!first) return empty("No swaps yet", "The first comes when the context passes its trigger, or a phase ends.");
@@ -43,12 +44,12 @@ function sideBySide(target, { before, after, kept, dropped, withheld }) {
   const all = kept.total + dropped.total;
   const side = (title, lines) => h("section", { class: "side", "aria-label": title },
     h("h3", {}, title, h("small", {}, counted(lines.length, "message"))),
-    h("div", { class: "lines" }, lines.map((line) => message(target, line))));
+    messages(target, lines));
   return [
     withheld > 0 && h("p", { class: "notice" }, `Not shown: ${counted(withheld, "message")} that a rewind has since removed.`),
     h("div", { class: "columns" },
       identifiers(target, "dropped", dropped, "in the log only, where recall finds them"),
-      identifiers(target, "kept", kept, all ? `${percent(kept.total / all)} of those in what left` : "")),
+      identifiers(target, "kept", kept, all ? `${percent(kept.total / all)} of those in the text that left` : "")),
     h("div", { class: "columns" }, side("Before", before), side("After", after)),
   ];
 }
@@ -66,6 +67,18 @@ function identifiers(target, kind, { total, listed }, detail) {
     total > FIRST_IDENTIFIERS && h("button", { class: "link", type: "button", onclick: showAll }, `${number(total - FIRST_IDENTIFIERS)} more`));
   return h("section", { class: `identifiers ${kind}` },
     h("h3", {}, `${counted(total, "identifier")} ${kind}`, total > 0 && h("small", {}, detail)), chips);
+}
+
+// A large context has thousands, so the page does not wait for those below the fold.
+function messages(target, lines) {
+  const list = h("div", { class: "lines" });
+  const addMore = () => {
+    const done = list.childElementCount;
+    list.append(...lines.slice(done, done + MESSAGES_PER_FRAME).map((line) => message(target, line)));
+    if (list.childElementCount < lines.length) requestAnimationFrame(() => setTimeout(() => list.isConnected && addMore()));
+  };
+  addMore();
+  return list;
 }
 
 function message(target, { role, pointer, tokens, text, fate, cut }) {
