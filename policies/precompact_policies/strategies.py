@@ -12,16 +12,16 @@ class Strategy:
     """What a swap keeps.
 
     `summary` and `recent` are fractions of the trigger, the transcript size at which a swap is due.
-    The four tiers are fractions of `summary`: each is the most that the tier may take, they are
-    filled in the order below, and 0 leaves a tier out.
+    The four tiers are fractions of `summary`, filled in the order below, and 0 leaves a tier out.
+    Requests and digest take more where there is room: see docs/policies.md.
     """
 
     summary: float  # All that stands for the evicted messages.
     recent: float  # Turns kept verbatim, past the policy's `recent_turns`.
     summarizes: bool = True  # Whether workers call the summarizer.
-    requests: float = 0.11  # The user's later messages. Rules among them may take twice as much again.
-    notes: float = 0.06  # The summarizer's checked items. Constraints may take more.
-    digest: float = 0.08  # A line for each step. It may take as much again of what the ledger leaves.
+    requests: float = 0.09  # The user's later messages.
+    notes: float = 0.055  # The summarizer's checked items. Constraints may take more.
+    digest: float = 0.06  # A line for each step.
     ledger: float = 1.0  # Identifiers and the file trail.
 
     def __post_init__(self) -> None:
@@ -36,7 +36,7 @@ class Strategy:
 
 
 _STRATEGIES = {
-    "tiered": Strategy(summary=0.4, recent=0.05),
+    "tiered": Strategy(summary=0.44, recent=0.05),
     "summarize": Strategy(summary=0.22, recent=0.1, requests=0.3, notes=0.5, digest=0),
     "extract": Strategy(summary=0.15, recent=0.35, requests=0.4, notes=0.5, digest=0, ledger=0),
     "sliding-window": Strategy(

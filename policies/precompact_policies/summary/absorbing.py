@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from precompact_policies.messages import DEFAULT_AGENT, Call, Entry, Result
 from precompact_policies.strategies import Strategy
-from precompact_policies.summary import ledger, outcomes, ranking, records, requests
+from precompact_policies.summary import cues, ledger, outcomes, ranking, records, requests
 from precompact_policies.summary.calls import describe
 from precompact_policies.summary.ledger import Voice
 from precompact_policies.summary.memory import ACTION, LOOK, REPLY, REPORT, Memory, Pending, Said, Step
@@ -18,6 +18,7 @@ from precompact_policies.summary.text import (
     one_line,
     printable,
     quoted,
+    sentences,
 )
 
 _GOAL_TOKENS = 2000
@@ -33,13 +34,13 @@ def absorb(memory: Memory, entries: Sequence[Entry], strategy: Strategy, trigger
     """Entries come in log order, in batches of any size, without system prompts."""
     memory.trigger = max(trigger, 1)
     room = strategy.summary * trigger
-    request_tokens = _within(_REQUEST_TOKENS, 2 * room * strategy.requests)
+    request_tokens = _within(_REQUEST_TOKENS, 2.5 * room * strategy.requests)
     items = _within(_ITEMS, room * strategy.ledger / _TOKENS_PER_ITEM)
     for entry in entries:
         _take(memory, entry)
         requests.bound(memory, request_tokens)
         ranking.prune_items(memory, items)
-    ranking.prune_steps(memory, _within(_LINES, room * strategy.digest / 20))
+    ranking.prune_steps(memory, _within(_LINES, room * strategy.digest / 10))
 
 
 def _within(bounds: tuple[int, int], wanted: float) -> int:
@@ -49,14 +50,22 @@ def _within(bounds: tuple[int, int], wanted: float) -> int:
 def take_clipped(memory: Memory, clipped: Sequence[Entry], shown: Sequence[Entry]) -> None:
     """Adds messages that will show only as excerpts. The calls that they answer may be in `shown`."""
     absorbed = memory.last_step
-    answered = {result.call_id for entry in clipped for result in entry.reading.results}
-    for entry in shown:
-        for call in entry.reading.calls:
-            if call.id in answered and _call_key(entry, call.id) not in memory.pending:
-                _take_call(memory, entry, call, "")
-    for entry in clipped:
+    cut = {entry.pointer for entry in clipped}
+    asked: dict[str, tuple[Entry, Call]] = {}
+    for entry in sorted(
+        {e.pointer: e for e in (*shown, *clipped)}.values(), key=lambda entry: entry.position
+    ):
+        if entry.pointer not in cut:
+            asked |= {_call_key(entry, call.id): (entry, call) for call in entry.reading.calls}
+            continue
+        for result in entry.reading.results:
+            if found := asked.pop(_call_key(entry, result.call_id), None):
+                _take_call(memory, *found, "")
         _take(memory, entry)
     memory.pending = {key: call for key, call in memory.pending.items() if call.step <= absorbed}
+    for number in range(absorbed + 2, memory.last_step + 1, 2):
+        if step := memory.steps.get(number):
+            step.weight = 0  # Their values belong in the ledger, but they are no news for the digest.
 
 
 def _take(memory: Memory, entry: Entry) -> None:
@@ -81,8 +90,10 @@ def _take(memory: Memory, entry: Entry) -> None:
     elif text and reading.role != "system":
         report = reading.role == "report"
         title = f"[{entry.pointer}] {'another agent reported' if report else f'{_speaker(entry)} said'}"
-        line = f"{title} {quoted(outcomes.unwrapped(text[:2400]), 600 if report else 200)}"
-        step = _add_step(memory, entry, title, line, REPORT if report else REPLY * min(1, len(text) / 100))
+        line = f"{title} {quoted(_past_greeting(text), 600 if report else 200)}"
+        step = _add_step(
+            memory, entry, title, line, REPORT if report else REPLY * min(1, len(text) / 100) ** 2
+        )
         ledger.enter_text(memory, text, step, Voice.AGENT)
 
 
@@ -99,6 +110,18 @@ def _prose(text: str) -> str:
     cells = sorted(records.cells(document), key=lambda cell: -len(cell.value))
     said = (c.value if len(c.value) > 60 else f"{_in_words(c.field or c.table)}: {c.value}" for c in cells)
     return redact("\n".join([rest.strip(), *said]).strip())
+
+
+def _past_greeting(text: str) -> str:
+    first, *rest = sentences(outcomes.unwrapped(text[:2400])) or [""]
+    polite = len(first) < 32 and first.rstrip().endswith("!") and rest
+    return "".join(rest if polite else [first, *rest])
+
+
+def _point_of(said: str) -> str:
+    """What an agent says beside a call ends with the call's purpose. A finding matters more."""
+    parts = sentences(outcomes.unwrapped(said[-1200:])) or [""]
+    return next((part for part in parts[:-1] if cues.FINDING.search(part.lower())), parts[-1])
 
 
 def _in_words(field: str) -> str:
@@ -131,7 +154,7 @@ def _call_key(entry: Entry, call_id: str) -> str:
 def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> int:
     made = describe(call)
     who = f"[{entry.pointer}]" if (speaker := _speaker(entry)) == "agent" else f"[{entry.pointer}] {speaker}"
-    reason = f" said {quoted(outcomes.unwrapped(said[:600]), 120)}, then" if said else ""
+    reason = f" said {quoted(_point_of(said), 120)}, then" if said else ""
     step = _add_step(
         memory, entry, f"{who} {made.title}", f"{who}{reason} {made.line}", ACTION if made.acts else LOOK
     )

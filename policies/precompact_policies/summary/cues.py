@@ -34,7 +34,7 @@ DECISION = _any_of(
     r"决定|決定|결정",
 )
 FINDING = _any_of(
-    r"root cause|the (?:\w+ )?(?:issue|problem|bug|cause) is|turns out"
+    r"root cause|the (?:\w+ )?(?:issue|problem|bug|cause) is(?! clear)|turns out"
     r"|la causa|le problème|die ursache|причина",
     r"原因|원인",
 )

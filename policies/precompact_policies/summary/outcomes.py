@@ -14,7 +14,7 @@ _OPENS_BADLY = re.compile(
 )
 _ERROR_LINE = re.compile(
     r"^(?:E +)?[\w.]*(?:Error|Exception|DoesNotExist)\b(?::.*|$)"
-    r"|^(?:FAILED|ERROR|FATAL|fatal|error|panic)\b.*"
+    r"|^(?:\w+\.)+[A-Z]\w+: .*|^(?:FAILED|ERROR|FATAL|fatal|error|panic)\b.*"
     r"|^.{0,200}?(?:\berror(?: TS\d+)?:|: No such file|: command not found|Permission denied| ERROR ).*",
     re.MULTILINE,
 )
@@ -25,10 +25,12 @@ _RETRY = re.compile(
 )
 _WRAPPING = re.compile(
     r"<returncode>-?\d+</returncode>|</?[a-z_]{3,20}>|^[A-Z]{4,20}:\s*$"
-    r"|\A.{0,40}TextContent\(type='text', text=.",  # An MCP result, printed.
+    r"|\A.{0,40}TextContent\(type='text', text=."  # An MCP result, printed or as JSON.
+    r'|\{\s*(?:"_meta": null,\s*)?"content": \[\s*\{\s*"type": "text",\s*"text": "',
     re.MULTILINE,
 )
 _WAITING = re.compile(r"\b(?:pending|awaiting|waiting|queued|in[ _]progress|requires_\w+)", re.IGNORECASE)
+_MCP_ERROR = re.compile(r'isError(?:=True|": true)')
 _FAILED_STATES = ("error", "failed", "failure")
 
 
@@ -50,7 +52,7 @@ def error_in(text: str, document: Any, *, failed: bool) -> str:
         return opening
     if failed or "Traceback (most recent call last):\n" in text[-6000:]:
         return error_line(text) or opening or "no output"
-    return opening if "isError=True" in text[-40:] else ""
+    return opening if _MCP_ERROR.search(text[-120:]) else ""
 
 
 def _error_in_record(record: dict[str, Any]) -> str:

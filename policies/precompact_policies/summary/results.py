@@ -81,8 +81,11 @@ def _note_failure(memory: Memory, call: Pending, error: str, delay: str) -> None
         del memory.failures[next(iter(memory.failures))]
     step = memory.steps[call.step + 1]
     failed = f"→ [{step.pointer}] failed" + (f" {count} times" if count > 1 else "")
-    retry = f", retry after {delay}" if delay else ""
-    step.word(f"{failed} {quoted(error, 70)}{retry}", f"{failed} {quoted(error, 160)}{retry}")
+    short, long = (
+        text if not delay or outcomes.retry_delay(text) else f"{text}, retry after {delay}"
+        for text in (quoted(error, 70), quoted(error, 160))
+    )
+    step.word(f"{failed} {short}", f"{failed} {long}")
     step.failed = True
     memory.steps[call.step].weight = FAILED * min(count, 4)
 

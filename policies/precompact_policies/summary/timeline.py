@@ -19,6 +19,7 @@ class Timeline:
         self.heads: dict[int, str] = {}  # How each step's line starts.
         self._values: dict[int, dict[str, _Rows]] = {}
         self._in_full: set[int] = set()
+        self._added: set[int] = set()  # Items, by identity.
 
     def add_line(self, number: int, line: str, cost: int) -> int:
         """Returns what that cost, on top of the step's title if that shows."""
@@ -46,8 +47,10 @@ class Timeline:
 
     def add_items(self, items: Iterable[Item], room: int) -> int:
         """Shows as many as `room` allows, with the titles and labels they need. Returns their cost."""
-        left, refusals, values = room, 0, self._values
+        left, refusals, values, added = room, 0, self._values, self._added
         for item in items:
+            if id(item) in added:
+                continue
             labels = values.get(item.step)
             rows = labels.get(item.label) if labels else None
             price = self._price_in_row(item, rows) if item.row else item.cost
@@ -59,6 +62,7 @@ class Timeline:
                     break
                 continue
             left -= price
+            added.add(id(item))
             if rows is None:
                 rows = self._open(item.step)[item.label] = {}
             texts = rows.setdefault(item.row, [])
