@@ -30,11 +30,11 @@ class Configuration:
         self._setup: dict[str, Any] = {}
         self._tools: list[Any] | None = None
         self._system: Any = None
-        self._unstored: set[str] = set()
+        self._unstored: set[str] = set()  # The settings given since the last event.
 
     @property
     def format(self) -> Format:
-        named = "setup" in self._unstored or self._channel.view.standing.setup is None
+        named = "format" in self._unstored or self._channel.view.standing.setup is None
         if named and "format" in self._setup:
             return format_named(self._setup["format"])
         return self._channel.view.standing.format
@@ -96,16 +96,19 @@ class Configuration:
         if scale > current * _SCALE_RISE or (scale < current * _SCALE_FALL and not at_least):
             self._set({"scale": round(scale, 3)})
 
-    def drafts(self) -> list[Draft]:
+    def drafts(self, *, in_step: bool = False) -> list[Draft]:
         """The events that the log lacks. Call `stored` once they are published."""
-        channel, standing = self._channel, self._channel.view.standing
-        unstored = self._unstored if standing.setup else {"setup", "tools", "system"}
-        if not unstored:
+        channel = self._channel
+        if not self._unstored and channel.view.standing.setup:
             return []
+        if self._unstored and channel.loaded and not in_step:
+            channel.publish()  # Another process may have changed the settings.
+        standing = channel.view.standing
+        unstored = self._unstored if standing.setup else {*self._setup, "tools", "system"}
         drafts: list[Draft] = []
-        if "setup" in unstored:
+        if (fields := unstored & self._setup.keys()) or not standing.setup:
             known = standing.setup or Setup(channel.stamp(), DEFAULT_FORMAT, None, Policy())
-            wanted = replace(known, **self._setup)
+            wanted = replace(known, **{name: self._setup[name] for name in fields})
             if wanted != standing.setup:
                 drafts.append((replace(wanted, stamp=channel.stamp()), None))
         if "tools" in unstored and self._tools is not None and self._tools != standing.tools:
@@ -127,9 +130,8 @@ class Configuration:
                 )
 
     def _set(self, fields: Mapping[str, Any]) -> None:
-        if fields:
-            self._setup.update(fields)
-            self._unstored.add("setup")
+        self._setup.update(fields)
+        self._unstored.update(fields)
 
     def _system_drafts(self) -> list[Draft]:
         channel, format = self._channel, self.format

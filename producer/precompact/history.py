@@ -50,11 +50,11 @@ class History:
     def publish(self, history: Sequence[Any]) -> None:
         if not isinstance(history, list | tuple):
             raise MalformedMessage(f"history must be a list of messages, not {type(history).__name__}")
-        channel = self._channel
+        channel, history = self._channel, history if isinstance(history, list) else list(history)
         start = next(
             (index for index, message in enumerate(history) if not _is_prompt(message)), len(history)
         )
-        prompt, body = list(history[:start]), list(history[start:])
+        prompt, body = history[:start], history[start:]
         channel.publish()
         try:
             self._publish(prompt, body)
@@ -87,6 +87,7 @@ class History:
 
     def _publish(self, prompt: list[Any], body: list[Any]) -> None:
         channel, format = self._channel, self._configuration.format
+        drafts = self._configuration.drafts(in_step=True)
         if self._edits != channel.outside_edits:
             self.forget_lists()
         edits, removed = channel.outside_edits, None
@@ -102,7 +103,6 @@ class History:
         standing = channel.view.standing
         is_same = prompt == standing.prompt_messages() or prompt == standing.prompt
         new_prompt = [] if is_same else read_messages(format, prompt)
-        drafts = self._configuration.drafts()
         for index, (message, reading) in enumerate(new_prompt):
             drafts.append(
                 (turn_of(channel.stamp(), format, message, reading, "extend" if index else "replace"), None)

@@ -166,3 +166,18 @@ def test_payloads_are_stored_once_in_a_folder_and_deleted_with_their_conversatio
         assert file.stat().st_size < len(text) / 20
         pc.delete("c")
         assert not file.exists()
+
+
+def test_one_process_does_not_undo_the_settings_of_another(pc, sqlite_url):
+    chat = pc.conversation("c", budget=BUDGET)
+    chat.append(REQUEST, tool_turns(20))
+    counted = chat.context().tokens
+    with Precompact(sqlite_url) as other:
+        other.conversation("c", budget=Budget(2_000)).pin("A rule")
+    chat.report_usage(int(1.1 * counted))
+    assert chat.context().tokens <= 1_750
+    with Precompact(sqlite_url) as other:
+        other.conversation("c", budget=Budget(9_000)).pin("Another rule")
+    chat.configure(budget=Budget(2_000))
+    chat.append(tool_turns(20, 20))
+    assert chat.context().tokens <= 1_750
