@@ -34,7 +34,7 @@ def absorb(memory: Memory, entries: Sequence[Entry], strategy: Strategy, trigger
     """Entries come in log order, in batches of any size, without system prompts."""
     memory.trigger = max(trigger, 1)
     room = strategy.summary * trigger
-    request_tokens = _within(_REQUEST_TOKENS, 2.5 * room * strategy.requests)
+    request_tokens = _within(_REQUEST_TOKENS, 4 * room * strategy.requests)
     items = _within(_ITEMS, room * strategy.ledger / _TOKENS_PER_ITEM)
     for entry in entries:
         _take(memory, entry)

@@ -1,5 +1,6 @@
 """Enters values into the ledger, each with its label and a weight that grows with use."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -25,7 +26,7 @@ class Voice(Enum):
 # What one mention counts for, by `Kind`: id, path, URL, quantity, symbol, number, term.
 # What an agent typed in a call, it tends to type again.
 _WEIGHTS = {
-    Voice.USER: (40.0, 12.0, 12.0, 10.0, 8.0, 3.0, 0.0),
+    Voice.USER: (40.0, 12.0, 12.0, 10.0, 8.0, 1.0, 0.0),
     Voice.ACTION: (48.0, 6.0, 9.0, 7.0, 6.0, 2.5, 0.5),
     Voice.CALL: (12.0, 6.0, 9.0, 7.0, 6.0, 2.5, 0.5),
     Voice.AGENT: (9.0, 3.0, 4.5, 2.0, 3.0, 0.0, 0.0),
@@ -87,7 +88,7 @@ def enter_arguments(memory: Memory, cells: Iterable[Cell], step: int, voice: Voi
     values = []
     for cell in cells:
         values.append(cell.value)
-        if is_short(cell.value) and cell.value not in memory.items and cell.value in values_in(cell.value):
+        if is_short(cell.value) and cell.value not in memory.items and _kind(cell.value) is not None:
             label = _shown(cell.field or cell.table, 40, quote=False)
             memory.items[cell.value] = Item(
                 cell.value, "", short_cost(cell.value), step, label, _ARGUMENT, 0, 0
@@ -112,7 +113,7 @@ def enter_record(
     for cell in cells:
         if not is_short(cell.value) or cell.value == REDACTED:
             continue
-        kind = values_in(cell.value).get(cell.value)
+        kind = _kind(cell.value)
         item = _item_of(memory, cell, step, subject)
         crowding = (1 + (rows[cell.table] if cell.row else root) / _CROWD_OF_ROWS) ** -0.5
         item.weight, key = _field_weight(cell, kind) * crowding, item.value
@@ -156,6 +157,11 @@ def _item_of(memory: Memory, cell: Cell, step: int, subject: str) -> Item:
     )
 
 
+@functools.lru_cache(maxsize=1 << 13)
+def _kind(value: str) -> Kind | None:
+    return values_in(value).get(value)
+
+
 def _safe(text: str) -> str:
     return text if text.isprintable() else printable(text)
 
@@ -170,6 +176,7 @@ def _field_weight(cell: Cell, kind: Kind | None) -> float:
     return _FIELD_STATE if _STATE_FIELD.fullmatch(cell.field) else _FIELD_OTHER * 2
 
 
+@functools.lru_cache(maxsize=1 << 12)
 def _shown(text: str, size: int = LONGEST, *, quote: bool = True) -> str:
     if not text or (len(text) <= size and text.isprintable() and _PLAIN.fullmatch(text)):
         return text

@@ -24,12 +24,12 @@ _STEP_BAR = 0.5
 def _worths(memory: Memory, items: Sequence[Item], spoken: str = "") -> list[float]:
     """For each token of cost."""
     soon, scale, spoken = memory.time + _FRESH * memory.trigger, memory.trigger, spoken.lower()
-    words = words_in(spoken)
+    words = functools.cache(lambda: words_in(spoken))
 
     @functools.cache
     def named(name: str) -> bool:
         return len(name) > 3 and (
-            name in spoken if " " in name or not name.isascii() else name.lower() in words
+            name in spoken if " " in name or not name.isascii() else name.lower() in words()
         )
 
     def of_lasting(item: Item) -> float:  # An id, or a record's value, holds until it is replaced.

@@ -1,5 +1,6 @@
 """Writes the text that stands for the evicted messages, within its room."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
@@ -25,11 +26,12 @@ _MARKER = "Earlier messages were removed. Newer turns win."
 _HEADING = "Some past steps and values, oldest first (→ is tool output):"
 _NO_RESULT = "→ no result yet"
 _STATES = ("status=", "state=")
+_POINTER = re.compile(r"\[[^\s\[\]]+\]")
 _TINY = 100  # Below this, the marker has to do for the preface.
 _ROOMY = 2000  # From here on, there is room for what is merely good to know.
 _OF_LIMIT = 0.6  # To fill the limit would bring on the next swap at once.
 _LEAST_REQUESTS = 60
-_TALK = 6
+_TALK = 4  # Times their shares for requests and digest, in a conversation without tools.
 _CHEAP = 0.28  # Up to this share of its room, a summary is too short to be worth thrift.
 _TOKENS_PER_SPARE = 250  # `count` errs high on long text.
 
@@ -42,7 +44,7 @@ class Rendered(Struct, frozen=True):
 
     @property
     def identifiers(self) -> list[str]:
-        return list(values_in(self.text))
+        return list(values_in(_POINTER.sub("", self.text)))
 
 
 class Setting(Struct, frozen=True):
@@ -99,6 +101,7 @@ class Composer:
         self._room = max(0, room - self._frame - self._heading - room // _TOKENS_PER_SPARE)
         self._tiers = dict.fromkeys(("requests", "summary", "ledger", "digest"), 0)
         self._timeline = Timeline(memory)
+        self._only_talk = not any(number % 2 for number in memory.steps)
         self._notes: dict[Note, int] = {}
         marks = zip(memory.notes, memory.note_marks, strict=True)
         self._offered = {note: price for note, (clock, price) in marks if clock > setting.since}
@@ -117,8 +120,6 @@ class Composer:
         notes = notebook.lines_of(note for note in self._offered if note in self._notes)
         steps = self._steps()
         digest = self._roomier(strategy.digest)
-        if not any(number % 2 for number in self._memory.steps):  # Without tools, words are all there is.
-            digest = _TALK * strategy.digest
         self._add_steps(steps, self._share(digest))
         self._add_values(notes, min(self._share(strategy.ledger), most_ledger - tiers["ledger"]))
         self._add_steps(steps, max(self._share(digest - strategy.digest), self._cheap() if digest else 0))
@@ -139,6 +140,8 @@ class Composer:
         return self._left() - int((1 - _CHEAP) * self._room)
 
     def _roomier(self, fraction: float) -> float:
+        if self._only_talk:  # Words are all there is to keep.
+            return _TALK * fraction
         return fraction + min(fraction, max(0, 1 - _ROOMY / (self._room + 1)))
 
     def _add_notes(self, notes: Sequence[Note], fraction: float) -> None:
@@ -159,22 +162,25 @@ class Composer:
         return [note for note in self._offered if note.field != "constraints" and is_news(note)]
 
     def _add_unfinished(self) -> None:
-        memory, since = self._memory, self._setting.since
+        memory, since, tiers = self._memory, self._setting.since, self._tiers
+        room = self._left() // 2
         for call in reversed(memory.pending.values()):
             if memory.steps[call.step].clock > since:
-                self._tiers["ledger"] += self._timeline.add_step(call.step, self._left() // 2, _NO_RESULT)
+                tiers["ledger"] += self._timeline.add_step(call.step, room - tiers["ledger"], _NO_RESULT)
         ids = memory.awaited[::-1]
         awaited = [item for value in ids if (item := memory.items.get(value))]
         if ids:
             awaited += (i for i in memory.items.values() if i.text.startswith(_STATES) and i.owner in ids)
         awaited = [item for item in awaited if item.clock > since]
-        self._tiers["ledger"] += self._timeline.add_items(awaited, self._left() // 2)
+        tiers["ledger"] += self._timeline.add_items(awaited, room - tiers["ledger"])
 
     def _add_requests(self) -> int:
         """Returns the tokens of user text that are gone."""
         share = int(self._room * self._roomier(self._strategy.requests))
         if self._strategy.requests:
-            share = max(_LEAST_REQUESTS, share + min(2 * share, requests.size_of_rules(self._asked)))
+            share = max(
+                _LEAST_REQUESTS, share + min(2 * share, self._room // 4, requests.size_of_rules(self._asked))
+            )
         kept = requests.thinned(self._memory, self._asked, min(self._left(), share))
         for request in kept:
             self._tiers["requests"] += self._timeline.add_line(request.step, request.line, request.cost)
@@ -184,10 +190,11 @@ class Composer:
         steps, since = self._memory.steps, self._setting.since
         quoted = {note.pointer for note in self._notes if note.field == "status"}
         told = {*self._setting.omit, *quoted}
-        numbers = ranking.telling_steps(self._memory)
-        return [
-            n for n in numbers if steps[n].clock > since and (steps[n].pointer not in told or n + 1 in steps)
-        ]
+        best: dict[object, int] = {}  # What the agent keeps saying shows once.
+        for n in ranking.telling_steps(self._memory):
+            if steps[n].clock > since and (n + 1 in steps or steps[n].pointer not in told):
+                best.setdefault(n if n + 1 in steps else steps[n].line.partition(" ")[2], n)
+        return list(best.values())
 
     def _add_steps(self, numbers: Sequence[int], room: int) -> None:
         for number in numbers:

@@ -1,6 +1,7 @@
 """Keeps credentials out of derived text. They are known by their form or by their name, never by
 looking random: commit hashes and ids look random too."""
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -70,8 +71,13 @@ def redact(text: str) -> str:
 
 def is_credential(field: str, value: str) -> bool:
     """Whether a record's field holds one."""
-    name = field.lower()
-    return bool(_SECRET_FIELD.search(name) or (_SECRET_KEY.search(name) and _is_opaque(value)))
+    always, if_opaque = _secrecy(field[-60:].lower())
+    return always or (if_opaque and _is_opaque(value))
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _secrecy(field: str) -> tuple[bool, bool]:
+    return bool(_SECRET_FIELD.search(field)), bool(_SECRET_KEY.search(field))
 
 
 def _is_opaque(value: str) -> bool:

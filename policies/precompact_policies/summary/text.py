@@ -13,6 +13,7 @@ BRIEF_CLOSING = "</handoff>"
 LONGEST_READ = 400_000  # Characters of one text. Of a longer one, both ends are read.
 
 _OUR_TAGS = re.compile(r"<(?=[\s/]{0,8}(?:conversation_summary|handoff))", re.IGNORECASE)
+_WORDS = re.compile(r".*[^\W_]")
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 _ESCAPES = re.compile(r"\\{1,16}(?:[nrt]|(?=[\"']))")
@@ -83,7 +84,11 @@ def sentences(text: str) -> list[str]:
 def cost(piece: str) -> int:
     """The most that `piece` adds to a line. Costs add up, since no token spans a single space."""
     tokens = count(piece if piece.startswith("[") else f" {piece}")  # A pointer starts its line.
-    return tokens if piece[-1:].isalnum() else tokens + _overhang(piece[piece.rfind(" ") + 1 :][-24:])
+    return (
+        tokens
+        if piece[-1:].isalnum()
+        else tokens + _overhang(_WORDS.sub("a", piece[-12:].rpartition(" ")[2]))
+    )
 
 
 @functools.lru_cache(maxsize=1 << 15)

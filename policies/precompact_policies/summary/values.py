@@ -1,9 +1,9 @@
 """Finds the values worth keeping in free text, and what the text calls them."""
 
-import functools
 import re
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from itertools import chain
 
 
 class Kind(IntEnum):
@@ -18,6 +18,7 @@ class Kind(IntEnum):
 
 LONGEST = 300
 DEFINES = "defines"
+_MOST_KNOWN = 1 << 16
 
 _BREAKS = b"\"'`()[]{}<>|;*\\!^" + bytes(range(32)) + b"\x7f"
 _TO_SPACES = bytes.maketrans(_BREAKS, b" " * len(_BREAKS))
@@ -53,9 +54,7 @@ def values_in(text: str) -> dict[str, Kind]:
         found = dict.fromkeys(_WINDOWS_PATH.findall(text), Kind.PATH)
         text = _WINDOWS_PATH.sub(" ", text)
     chunks = dict.fromkeys(text.encode(errors="replace").translate(_TO_SPACES).split())
-    for chunk in chunks:
-        if not (chunk.isalpha() and chunk.islower()):
-            found.update(_in_short_chunk(chunk) if len(chunk) < 80 else _in_chunk(chunk))
+    found.update(chain.from_iterable(map(_KNOWN.__getitem__, chunks)))
     return found
 
 
@@ -84,7 +83,21 @@ def _in_chunk(chunk: bytes) -> tuple[tuple[str, Kind], ...]:
     return tuple(found)
 
 
-_in_short_chunk = functools.lru_cache(maxsize=1 << 16)(_in_chunk)
+class _Known(dict[bytes, tuple[tuple[str, Kind], ...]]):
+    """The values in each short chunk seen lately. A hit runs no Python code."""
+
+    def __missing__(self, chunk: bytes) -> tuple[tuple[str, Kind], ...]:
+        plain = chunk.isdigit() and len(chunk) < 4
+        plain = plain or (chunk.rstrip(b".,:").isalpha() and (chunk.islower() or chunk.istitle()))
+        found = () if plain else _in_chunk(chunk)
+        if len(chunk) < 80:
+            if len(self) >= _MOST_KNOWN:
+                self.clear()
+            self[chunk] = found
+        return found
+
+
+_KNOWN = _Known()
 
 
 def kind_of(word: str) -> Kind | None:
