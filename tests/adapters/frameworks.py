@@ -23,6 +23,7 @@ from precompact.adapters.openai_agents import CompactingRunner
 from precompact.adapters.pydantic_ai import Compaction
 
 agents.set_tracing_disabled(True)
+on_loop = asyncio.new_event_loop().run_until_complete  # One loop, as the frameworks cache their HTTP clients.
 BUDGET = Budget(window=8_000)
 TOOLS = (helpdesk.read_ticket, helpdesk.refund)
 
@@ -54,7 +55,7 @@ class Framework:
         self.streamed = []
 
     def run(self, request=helpdesk.REQUEST, history=(), thread="t1", stream=False):
-        return asyncio.run(self.arun(request, history, thread, stream))
+        return on_loop(self.arun(request, history, thread, stream))
 
 
 class Agents(Framework):

@@ -22,6 +22,7 @@ from tests.adapters.frameworks import (
     Agents,
     LangChain,
     PydanticAI,
+    on_loop,
     reading,
     sent,
     stored_ids,
@@ -159,7 +160,7 @@ def test_runs_without_an_id_stay_apart_and_leave_nothing_behind(sqlite_url, fram
         with Precompact(sqlite_url) as pc:
             apps = {"Ada": framework(one, pc), "Bo": framework(two, pc)}
             apps["Bo"].adapter = apps["Ada"].adapter
-            asyncio.run(both(apps))
+            on_loop(both(apps))
             found = [
                 {hit.snippet for hit in pc.conversation(id).search("Ada Bo") if hit.role == "user"}
                 for id in stored_ids(pc)
@@ -212,7 +213,7 @@ def test_the_store_is_never_touched_on_the_event_loop(sqlite_url, framework, mon
             await framework(server, client).arun("Hello")
 
     with ProviderServer(script=reading(2)) as server:
-        asyncio.run(main())
+        on_loop(main())
     assert threads and threading.current_thread() not in threads
 
 

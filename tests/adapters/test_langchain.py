@@ -1,4 +1,3 @@
-import asyncio
 import json
 
 import pydantic
@@ -13,7 +12,7 @@ from langgraph.types import Send
 from precompact import Budget, BudgetExceeded, Claim, Precompact
 from precompact.testing import ScriptedSummarizer
 from precompact_policies.formats.base import NO_RESULT_YET
-from tests.adapters.frameworks import LangChain, reading, sent, stored_ids
+from tests.adapters.frameworks import LangChain, on_loop, reading, sent, stored_ids
 from tests.support.provider_server import ProviderServer
 
 THREAD = {"configurable": {"thread_id": "t1"}}
@@ -101,7 +100,7 @@ def test_copies_of_one_subgraph_that_run_at_once_stay_apart(pc):
         graph.add_conditional_edges(
             START, lambda _: [Send("worker", {"messages": [f"topic {name}"]}) for name in "AB"]
         )
-        asyncio.run(graph.compile().ainvoke({"messages": []}, THREAD))
+        on_loop(graph.compile().ainvoke({"messages": []}, THREAD))
     assert len(server.requests) == 4
     assert all(
         ("topic A" in request) != ("topic B" in request) for request in map(json.dumps, server.requests)

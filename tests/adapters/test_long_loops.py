@@ -13,6 +13,7 @@ from tests.support.provider_server import ProviderServer
 @pytest.mark.parametrize(
     ("framework", "api", "turns", "scale", "stream"),
     [
+        (Agents, "responses", 100, 1.0, True),
         (Agents, "responses", 100, 1.4, True),
         (Agents, "chat", 25, 1.0, True),
         (Agents, "chat", 25, 1.4, False),

@@ -1,4 +1,3 @@
-import asyncio
 import json
 import re
 
@@ -10,7 +9,7 @@ import pytest
 from examples import helpdesk
 from precompact import Budget, BudgetExceeded, ConfigurationError
 from precompact_policies.summary import SUMMARY_OPENING
-from tests.adapters.frameworks import Agents, reading, sent, stored_ids
+from tests.adapters.frameworks import Agents, on_loop, reading, sent, stored_ids
 from tests.support.provider_server import ProviderServer
 
 
@@ -20,7 +19,7 @@ def run(app, arrange, **options):
             arrange(agent)
             return await app.adapter.run(agent, helpdesk.REQUEST, max_turns=50, **options)
 
-    return asyncio.run(main())
+    return on_loop(main())
 
 
 def handing_over(turn, text):
@@ -46,7 +45,7 @@ def test_a_handoff_keeps_the_summary_and_shows_each_event_once(pc):
         and after["input"][: len(before["input"])] == before["input"]
     )
     assert sent(server, 16).count("Over to billing.") == 1 and stored_ids(pc) == ["s1"]
-    stored = json.dumps(asyncio.run(session.get_items()))
+    stored = json.dumps(on_loop(session.get_items()))
     assert SUMMARY_OPENING.splitlines()[0] not in stored and json.dumps(helpdesk.read_ticket(5)) in stored
 
 
@@ -87,7 +86,7 @@ def test_a_plain_run_of_the_same_agent_is_left_alone(pc):
 
     with ProviderServer(script=reading(1)) as server:
         app = Agents(server, pc, pins=["Be brief"])
-        asyncio.run(main())
+        on_loop(main())
     assert [len(re.findall("Be brief|recall_message", sent(server, at))) for at in (0, 1)] == [2, 0]
 
 
