@@ -6,11 +6,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from precompact.channel import Channel, Draft
-from precompact_policies.budget import Budget
+from precompact_policies.budget import MIN_LIMIT, Budget
 from precompact_policies.errors import ConfigurationError, InvalidBudget
 from precompact_policies.events import Instructions, Setup, Tools
 from precompact_policies.formats import DEFAULT_FORMAT, format_named
 from precompact_policies.formats.base import Format
+from precompact_policies.planning import CALIBRATION_MARGIN
 from precompact_policies.policy import Policy
 from precompact_policies.strategies import strategy_named
 from precompact_policies.turns import turn_of
@@ -93,6 +94,10 @@ class Configuration:
             )
             return
         scale = min(scale, _SMALL_PROMPT_SCALE if counted < _SMALL_PROMPT and not at_least else _MAX_SCALE)
+        if at_least and setup and setup.budget:
+            # A guess must leave room for a context, since only the usage of one can correct it.
+            least = (self._channel.view.standing.tokens + MIN_LIMIT) * CALIBRATION_MARGIN
+            scale = min(scale, setup.budget.limit / least)
         if scale > current * _SCALE_RISE or (scale < current * _SCALE_FALL and not at_least):
             self._set({"scale": round(scale, 3)})
 

@@ -222,6 +222,14 @@ def test_after_an_overflow_the_retry_is_smaller(chat):
     assert all(len(context.messages) < len(refused.messages) for context in run_turns(chat, 40, first=20))
 
 
+def test_an_overflow_far_above_our_count_does_not_strand_the_conversation(chat):
+    chat.pin(prose(300))
+    assert chat.context().tokens < BUDGET.limit / 5
+    chat.overflowed()
+    chat.report_usage(counted := chat._session.counted)
+    assert chat.context().tokens == counted
+
+
 def test_a_counter_of_ones_own(pc):
     chat = pc.conversation("c", budget=Budget(6_000, 0), counter=len)
     chat.append(REQUEST)
