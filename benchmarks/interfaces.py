@@ -11,6 +11,7 @@ import contextlib
 import dataclasses
 import itertools
 import json
+import signal
 import subprocess
 import sys
 import tempfile
@@ -133,6 +134,7 @@ async def async_timings(url: str, turns: Turns, history: list[Message]) -> dict[
 def client_table(store: str, sizes: list[str]) -> Table:
     rows: dict[str, dict[str, Any]] = {}
     for size in sizes:
+        print(f"[{store}, {size}]", file=sys.stderr)
         with served(store) as url:
             for name, seconds in client_timings(url, *SIZES[size]):
                 row = rows.setdefault(name, {"call": name})
@@ -167,6 +169,7 @@ def main() -> None:
     parser.add_argument("--json", type=Path, metavar="OUT")
     options = parser.parse_args()
     isolate_environment()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that servers are stopped.
     sizes = [size for size in options.only if size in SIZES]
     tables = [client_table(store, sizes) for store in options.store if sizes]
     if "cli" in options.only:

@@ -60,7 +60,6 @@ PEERS = [
     ESTIMATE,
     _langchain("SummarizationMiddleware untrimmed, estimate", "inline", "Summarization", **_UNTRIMMED),
     _langchain("langmem, tiktoken", "inline", "Langmem", "langmem", tiktoken=True),
-    _langchain("trim_messages, tiktoken", "no model", "Trim", tiktoken=True),
     _langchain("trim_messages, estimate", "no model", "Trim"),
     _langchain("ClearToolUsesEdit, estimate", "no model", "ClearToolUses"),
     Contender("pydantic-ai-harness, estimate", "background", "harness_peer:Harness"),
