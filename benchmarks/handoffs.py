@@ -43,6 +43,7 @@ def handoff_score(run: Run, scorer: dict[str, Any], max_tokens: int) -> Counter[
                     too_long=sum(map(scorer["tokens"], context)) > max_tokens,
                 )
             chat.append(message)
+        pc.settle()
     return total
 
 

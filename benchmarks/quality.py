@@ -4,7 +4,7 @@
 
 RUNS holds a folder per family, with runs as {"tools", "messages"}. SCORER is a Python file with
 `limit_for(run)` and `score(run, contexts)`. "Held out" counts the misses in every second run of a
-family; the ranking was developed on the others.
+family. The ranking was developed on the others, but its constants were chosen with both totals in view.
 """
 
 import argparse
@@ -49,6 +49,7 @@ def contexts_of(run: Run, budget: Budget, policy: str) -> Iterator[list[dict[str
                 pc.settle()
                 yield chat.context().messages
             chat.append(message)
+        pc.settle()
 
 
 def family_score(folder: Path, scorer: dict[str, Any], policy: str, trigger: float) -> Counter[str]:

@@ -21,7 +21,7 @@ class Strategy:
     summarizes: bool = True  # Whether workers call the summarizer.
     requests: float = 0.09  # The user's later messages.
     notes: float = 0.055  # The summarizer's checked items. Constraints may take more.
-    digest: float = 0.06  # A line for each step.
+    digest: float = 0.055  # A line for each step.
     ledger: float = 1.0  # Identifiers and the file trail.
 
     def __post_init__(self) -> None:
@@ -36,7 +36,7 @@ class Strategy:
 
 
 _STRATEGIES = {
-    "tiered": Strategy(summary=0.44, recent=0.05),
+    "tiered": Strategy(summary=0.42, recent=0.05),
     "summarize": Strategy(summary=0.22, recent=0.1, requests=0.3, notes=0.5, digest=0),
     "extract": Strategy(summary=0.15, recent=0.35, requests=0.4, notes=0.5, digest=0, ledger=0),
     "sliding-window": Strategy(

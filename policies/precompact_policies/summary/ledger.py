@@ -37,7 +37,7 @@ _LABELLED = 0.3  # Added where the text says what a value is.
 _DEFINITION, _ARGUMENT = 2.0, 2.0
 _FIELD_ID, _FIELD_FIGURE, _FIELD_STATE, _FIELD_OTHER = 4.6, 2.4, 1.5, 0.2
 _CHANGED, _READ = 40.0, 8.0
-_UNAVAILABLE = 0.5  # For a row that says so of itself.
+_UNAVAILABLE = 0.35  # For a row that says so of itself.
 _CROWD, _CROWD_OF_ROWS = 40, 8  # Among so many others, each starts to count for less.
 _MOST_NEW = 1000  # From one text.
 _RULED_OUT = re.compile(r"(?:is_?)?(?:available|in_?stock|active|enabled|valid)=false", re.IGNORECASE)

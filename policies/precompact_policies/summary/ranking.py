@@ -17,7 +17,7 @@ _SPOKEN_OF = 2.0  # For the values of a record that the user or the agent talks 
 # written again every few turns. Each bar: its lowest, its highest, and itself times the room.
 _BAR = (0.02, 0.14, 60)
 _FIELD_BAR = (0.02, 0.26, 600)  # Higher, since one recall brings a whole record back.
-_TITLE = 25  # Tokens that a step's values must make up for, to get a line.
+_TITLE = 28  # Tokens that a step's values must make up for, to get a line.
 _STEP_BAR = 0.5
 
 

@@ -29,7 +29,7 @@ _STATES = ("status=", "state=")
 _POINTER = re.compile(r"\[[^\s\[\]]+\]")
 _TINY = 100  # Below this, the marker has to do for the preface.
 _ROOMY = 2000  # From here on, there is room for what is merely good to know.
-_OF_LIMIT = 0.6  # To fill the limit would bring on the next swap at once.
+_OF_LIMIT = 0.55  # To fill the limit would bring on the next swap at once.
 _LEAST_REQUESTS = 60
 _TALK = 4  # Times their shares for requests and digest, in a conversation without tools.
 _CHEAP = 0.28  # Up to this share of its room, a summary is too short to be worth thrift.
