@@ -163,7 +163,9 @@ def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> int:
         ledger.enter_file(memory, path, entry.pointer, changed=False)
     for path in made.changed if made.shell else ():  # What fails in a shell is mostly what comes after.
         ledger.enter_file(memory, path, entry.pointer, changed=True)
-    memory.pending[_call_key(entry, call.id)] = Pending(step, made.line, [] if made.shell else made.changed)
+    memory.pending[_call_key(entry, call.id)] = Pending(
+        step, one_line(call.name, 60), made.line, [] if made.shell else made.changed
+    )
     if len(memory.pending) > _MOST_PENDING:
         del memory.pending[next(iter(memory.pending))]
     return step

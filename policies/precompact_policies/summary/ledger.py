@@ -5,12 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from enum import Enum
+from typing import NamedTuple
 
 from precompact_policies.summary.memory import CHANGED_FILES, READ_FILES, Item, Memory
 from precompact_policies.summary.records import Cell, is_short
 from precompact_policies.summary.secrets import REDACTED
 from precompact_policies.summary.text import one_line, printable, quoted, short_cost
-from precompact_policies.summary.values import DEFINES, LONGEST, Kind, labelled, values_in
+from precompact_policies.summary.values import DEFINES, LONGEST, Kind, labelled, sort_of, values_in
 
 
 class Voice(Enum):
@@ -21,6 +22,14 @@ class Voice(Enum):
     CALL = "call"
     AGENT = "agent"
     TOOL = "tool"
+
+
+class Source(NamedTuple):
+    """The result that holds a value."""
+
+    step: int
+    tool: str = ""
+    acted: bool = False  # The call was no look-up, so its result may not be had again.
 
 
 # What one mention counts for, by `Kind`: id, path, URL, quantity, symbol, number, term.
@@ -39,13 +48,20 @@ _FIELD_ID, _FIELD_FIGURE, _FIELD_STATE, _FIELD_OTHER = 4.6, 2.4, 1.5, 0.2
 _CHANGED, _READ = 40.0, 8.0
 _UNAVAILABLE = 0.35  # For a row that says so of itself.
 _CROWD, _CROWD_OF_ROWS = 40, 8  # Among so many others, each starts to count for less.
+_ALIKE = 4  # So many ids of one sort in a text count in full.
+_RECEIPT = 8  # The most values in an output that only confirms an action.
+_OF_AN_ACTION = 3.0
+_HEADLINE = 2.0  # For a record's own ids and sums, against those in its rows.
 _MOST_NEW = 1000  # From one text.
 _RULED_OUT = re.compile(r"(?:is_?)?(?:available|in_?stock|active|enabled|valid)=false", re.IGNORECASE)
 _STATE_FIELD = re.compile(r"(?:\w*[_.])?(?:status|total|amount|balance)|state|name|title", re.IGNORECASE)
+_SUM_FIELD = re.compile(r"total|amount|balance|price|cost|sum$", re.IGNORECASE)
 _PLAIN = re.compile(r"[^\s{}\[\]“”;→<]+")
 
 
-def enter_text(memory: Memory, text: str, step: int, voice: Voice) -> dict[str, Kind]:
+def enter_text(
+    memory: Memory, text: str, step: int, voice: Voice, source: Source | None = None
+) -> dict[str, Kind]:
     found = values_in(text)
     crowding = (1 + len(found) / _CROWD) ** -0.5
     weights = [weight * crowding for weight in _WEIGHTS[voice]]
@@ -67,15 +83,24 @@ def enter_text(memory: Memory, text: str, step: int, voice: Voice) -> dict[str, 
     if len(new) > _MOST_NEW:
         best = set(sorted(new, key=lambda pair: -weights[pair[1]])[:_MOST_NEW])
         new = [pair for pair in new if pair in best]
+    ids: dict[int, list[Item]] = {}
     for value, kind, label in labelled(text, new):
         weight = weights[kind] * _DEFINITION if label == DEFINES else weights[kind]
         if label:
             weight += _LABELLED * crowding
         elif not weight or (kind is Kind.NUMBER and voice is Voice.TOOL):  # Line numbers, mostly.
             continue
-        items[value] = Item(
+        item = items[value] = Item(
             value, "", short_cost(value), step, label or _KIND_LABELS[kind], weight, time, clock
         )
+        if kind is Kind.ID:
+            item.sort = sort_of(value, label, source.tool if source else voice.value)
+            ids.setdefault(item.sort, []).append(item)
+    for alike in ids.values() if source else ():
+        receipt = source and source.acted and len(found) <= _RECEIPT and len(alike) == 1
+        for item in alike:  # Dozens of one sort in one output are a log's noise.
+            item.weight *= _OF_AN_ACTION if receipt else min(1, _ALIKE / len(alike))
+            item.lasting = bool(receipt)
     if voice in (Voice.USER, Voice.ACTION):
         for value, kind in found.items():
             if kind is Kind.ID and (item := items.get(value)):
@@ -97,10 +122,10 @@ def enter_arguments(memory: Memory, cells: Iterable[Cell], step: int, voice: Voi
 
 
 def enter_record(
-    memory: Memory, cells: list[Cell], step: int, replaces: Collection[int], subject: str
+    memory: Memory, cells: list[Cell], source: Source, replaces: Collection[int], subject: str
 ) -> None:
     """`replaces` are the steps that returned the same record before. Their fields give way."""
-    items, earned = memory.items, {}
+    items, earned, step = memory.items, {}, source.step
     if replaces:
         parts = {_shown(cell.part) or "." for cell in cells}
         stale = [key for key, item in items.items() if item.step in replaces and item.part in parts]
@@ -117,6 +142,13 @@ def enter_record(
         item = _item_of(memory, cell, step, subject)
         crowding = (1 + (rows[cell.table] if cell.row else root) / _CROWD_OF_ROWS) ** -0.5
         item.weight, key = _field_weight(cell, kind) * crowding, item.value
+        if kind is Kind.ID:
+            item.sort = sort_of(cell.value, cell.field or cell.table, source.tool)
+        if not cell.row and cell.field == cell.part:
+            if kind is Kind.ID:
+                item.weight *= _OF_AN_ACTION if source.acted else _HEADLINE
+            elif _SUM_FIELD.search(cell.field):
+                item.weight *= _HEADLINE
         if cell.row in ruled_out:
             item.weight *= _UNAVAILABLE
         if known := items.get(key):
@@ -134,7 +166,7 @@ def enter_record(
     prose = "\n".join(
         cell.value for cell in cells if not _PLAIN.fullmatch(cell.value) or not is_short(cell.value)
     )
-    enter_text(memory, prose, step, Voice.TOOL)
+    enter_text(memory, prose, step, Voice.TOOL, source)
 
 
 def _item_of(memory: Memory, cell: Cell, step: int, subject: str) -> Item:

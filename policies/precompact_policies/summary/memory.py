@@ -50,6 +50,7 @@ class Item(Struct, array_like=True, gc=False):
     part: str = ""  # For a record's value, the top-level field that holds it.
     owner: str = ""  # The id of its row or record.
     about: str = ""  # What people would call its row, in lower case.
+    sort: int = 0  # The same for ids of one tool, label and shape. 0 for other values.
 
 
 class Sentence(Struct, array_like=True, gc=False):
@@ -77,6 +78,7 @@ class Request(Struct, array_like=True):
 
 class Pending(Struct, array_like=True):
     step: int
+    tool: str = ""
     action: str = ""  # The call in full.
     changes: list[str] = []  # Files, if it succeeds.
 

@@ -4,8 +4,9 @@ Worth falls with age by a power law, not by halving, so that what mattered once 
 """
 
 import functools
+from collections import Counter
 from collections.abc import Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from precompact_policies.summary.memory import Item, Memory
 from precompact_policies.summary.values import words_in
@@ -17,6 +18,9 @@ _SPOKEN_OF = 2.0  # For the values of a record that the user or the agent talks 
 # written again every few turns. Each bar: its lowest, its highest, and itself times the room.
 _BAR = (0.02, 0.14, 60)
 _FIELD_BAR = (0.02, 0.26, 600)  # Higher, since one recall brings a whole record back.
+# An id is outdated by others of its sort more than by time: the only one there is hardly ages.
+_RARE, _COMMON, _SLOWLY = 1.6, 0.5, 0.08
+_SORT = attrgetter("sort")
 _TITLE = 28  # Tokens that a step's values must make up for, to get a line.
 _STEP_BAR = 0.5
 
@@ -32,13 +36,20 @@ def _worths(memory: Memory, items: Sequence[Item], spoken: str = "") -> list[flo
             name in spoken if " " in name or not name.isascii() else name.lower() in words()
         )
 
+    rarity = {
+        sort: _RARE / alike**_COMMON for sort, alike in Counter(map(_SORT, memory.items.values())).items()
+    }
+    rarity[0] = 0.0
+
     def of_lasting(item: Item) -> float:  # An id, or a record's value, holds until it is replaced.
-        worth: float = item.weight / (item.cost + 1) * (scale / (soon - item.time)) ** 0.5
+        freshness = scale / (soon - item.time)
+        kept = freshness**0.5 if item.part or item.lasting else freshness
+        worth: float = item.weight / (item.cost + 1) * max(kept, rarity[item.sort] * freshness**_SLOWLY)
         return worth * _SPOKEN_OF if item.part and (named(item.owner) or named(item.about)) else worth
 
     return [
         of_lasting(item)
-        if item.part or item.lasting
+        if item.part or item.lasting or item.sort
         else item.weight * scale / ((item.cost + 1) * (soon - item.time))
         for item in items
     ]
@@ -62,7 +73,8 @@ def worth_showing(memory: Memory, items: Sequence[Item], spoken: str, room: int 
             if item.step > 0:
                 gains[item.step] += gain * (item.cost + 1)
     passed.sort(key=itemgetter(0), reverse=True)
-    return [item for _, item in passed if item.step < 0 or gains[item.step] >= _TITLE]
+    title = _TITLE * bar / _BAR[1] if room else 0
+    return [item for _, item in passed if item.step < 0 or gains[item.step] >= title]
 
 
 def telling_steps(memory: Memory, bar: float = _STEP_BAR) -> list[int]:

@@ -1,6 +1,7 @@
 """Takes a tool's result into memory: its values, its outcome, and what it settles."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from precompact_policies.messages import Result
@@ -15,7 +16,7 @@ from precompact_policies.summary.text import (
     quoted,
     unescaped,
 )
-from precompact_policies.summary.values import Kind
+from precompact_policies.summary.values import Kind, kind_of
 
 _MOST_OPEN = 32  # Each of: unfinished actions, kinds of failure.
 _DIGITS = re.compile(r"\d+")
@@ -30,7 +31,7 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
     ids = _enter_values(memory, call, document, rest)
     memory.awaited = [value for value in memory.awaited if value not in ids]
     if outcomes.is_waiting(text, document):
-        memory.awaited = [*memory.awaited, *ids[:3]][-_MOST_OPEN:]
+        _await(memory, ids[:3])
     if error := outcomes.error_in(text, document, failed=result.failed):
         _note_failure(memory, call, error, outcomes.retry_delay(text))
         return
@@ -50,6 +51,14 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
             failed.weight, asked.weight = LOOK, FAILED  # It worked this time, and that is what must show.
 
 
+def _await(memory: Memory, ids: list[str]) -> None:
+    """Of too many unfinished actions, the oldest of the commonest sort goes."""
+    memory.awaited += ids
+    while len(memory.awaited) > _MOST_OPEN:
+        sorts = [item.sort if (item := memory.items.get(value)) else 0 for value in memory.awaited]
+        del memory.awaited[sorts.index(Counter(sorts).most_common(1)[0][0])]
+
+
 def _size(text: str) -> str:
     return "ok" if len(text) > 12 or not text.strip() else quoted(text, 12)
 
@@ -57,7 +66,8 @@ def _size(text: str) -> str:
 def _enter_values(memory: Memory, call: Pending, document: Any, prose: str) -> list[str]:
     """Returns the ids that the result is about."""
     number = call.step + 1
-    found = ledger.enter_text(memory, prose, number, ledger.Voice.TOOL)
+    source = ledger.Source(number, call.tool, acted=memory.steps[call.step].weight > LOOK)
+    found = ledger.enter_text(memory, prose, number, ledger.Voice.TOOL, source)
     if document is None:
         return [value for value, kind in found.items() if kind is Kind.ID]
     field = records.id_field(document) if isinstance(document, dict) else ""
@@ -65,8 +75,9 @@ def _enter_values(memory: Memory, call: Pending, document: Any, prose: str) -> l
     subject = f"{one_line(field, 40)} {own}" if field else call.action
     earlier = {n for n, step in memory.steps.items() if step.subject == subject} if subject else set()
     memory.steps[number].subject = subject
-    ledger.enter_record(memory, records.cells(document), number, earlier, own)
-    return [own] if own else []
+    cells = records.cells(document)
+    ledger.enter_record(memory, cells, source, earlier, own)
+    return [c.value for c in cells if not c.row and (c.value == own or kind_of(c.value) is Kind.ID)]
 
 
 def _note_failure(memory: Memory, call: Pending, error: str, delay: str) -> None:

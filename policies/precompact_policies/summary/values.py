@@ -1,6 +1,7 @@
 """Finds the values worth keeping in free text, and what the text calls them."""
 
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from itertools import chain
@@ -42,6 +43,7 @@ _ID = re.compile(
     r"\d{5}|\d{3}.*[^\W\d]{3}|[^\W\d].*\d{3}|^[A-Z]+-\d+$|^#\d+$|\d-\d{3}|\w@\w|^\d+(?:\.\d+){3}$"
 )
 _CODE_LIKE = re.compile(r"(?=.*\d)(?:[A-Z\d]{5,}|[a-f\d]{7,})")
+_PREFIX = re.compile(r"[^\W\d_]{1,12}[_-]|\D{0,12}(?=[\d.-]+$)")
 _DEFINITION = re.compile(r"\b(?:def|class|function|func|fn|interface|struct|enum|type|const) $")
 _FIELD = re.compile(r"([^\W\d][\w-]{0,30}(?: [^\W\d]{2,12})?)[\"'*]{0,2} ?[:=：][ \"'*`]{0,4}$")
 _LEAD = re.compile(r"((?:[^\W\d]{1,20} ){0,2}[^\W\d]{1,24})[ \"'`*(#]{0,3}$")
@@ -118,6 +120,12 @@ def kind_of(word: str) -> Kind | None:
     if word.isupper() or not word.isalpha():
         return Kind.TERM
     return None
+
+
+def sort_of(value: str, label: str, tool: str) -> int:
+    """A number that ids share if they come from one tool, under one label, with one prefix."""
+    prefix = _PREFIX.match(value)
+    return zlib.crc32(f"{tool} {label} {prefix[0] if prefix else '*'}".encode(errors="replace")) or 1
 
 
 def labelled(text: str, values: Iterable[tuple[str, Kind]]) -> Iterator[tuple[str, Kind, str]]:
