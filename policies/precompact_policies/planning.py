@@ -16,13 +16,16 @@ from precompact_policies.summary import excerpt
 from precompact_policies.tokens import TokenCounter, count
 
 WORK_STARTS = 0.55
-SEGMENT = 0.08
+STRIDE = 0.25  # From one fold to the next, until the agent is near its trigger.
+NEAR_TRIGGER = 0.8
+SEGMENT = 0.08  # From then on.
 RECENT_CAP = 0.15  # For the policy's `recent_turns`; the newest turn may take more.
 PENDING_CAP = 0.15  # For unanswered calls, which the summary lists in any case.
 READY_COVERS = 0.25  # A fold that evicts less is not worth a swap while there is headroom.
 READY_SLACK = 0.15  # A fold is taken as it is while the turns since add no more than this.
 MODEL_SLACK = 0.3  # The same for a model's fold, as bridging would evict turns that it has not read.
 PHASE_SUMMARY = 0.25  # Of what it replaces.
+MIN_PHASE_SUMMARY = 500
 PHASE_MIN_SAVING = 1_000  # Tokens. A swap costs a cache miss.
 PAYLOAD_SHARE = 0.1
 MIN_PAYLOAD_CUTOFF = 500

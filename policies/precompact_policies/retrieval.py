@@ -54,6 +54,9 @@ class Query:
     def __init__(self, text: str) -> None:
         phrase = checked_text(text, "the query", MAX_QUERY_LENGTH).strip().lower()
         self._terms = list(dict.fromkeys([phrase, *phrase.split()]))
+        # Letters and digits stand as they are in stored JSON, so a message without any of these cannot match.
+        runs = (re.findall("[a-z0-9]*", word) for word in phrase.split())
+        self.fragments = {max(found, key=len).encode() for found in runs}
 
     def score(self, entry: Entry) -> int:
         reading = entry.reading

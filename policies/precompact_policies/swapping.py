@@ -39,6 +39,7 @@ class SwapBuilder:
 
     def is_ready(self, fold: Fold) -> bool:
         evicted = sum(entry.tokens for entry in self._recent if entry.position < fold.start)
+        evicted += sum(entry.tokens for entry in self._payloads if entry.position >= fold.start)
         return evicted >= planning.READY_COVERS * self._plan.trigger
 
     def is_worth_a_cache_miss(self, proposal: Proposal) -> bool:

@@ -100,7 +100,10 @@ class View:
     def lay_out(self, swap: Swap) -> Transcript:
         """The transcript under a swap: first request, pins, summary, kept messages, recent turns."""
         transcript = Transcript(
-            self.standing.format, self.agent, self.counter or count, from_start=swap.start == 1 and not self.base
+            self.standing.format,
+            self.agent,
+            self.counter or count,
+            from_start=swap.start == 1 and not self.base,
         )
         first, head = self.standing.first, swap.head.position
         if self.standing.opening:

@@ -11,6 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 
+from precompact.demands import Demands
 from precompact.runtime import Runtime
 from precompact_policies.entries import is_message
 from precompact_policies.errors import ConversationGone, StoreBehind, StoreError, StoreUnavailable
@@ -27,7 +28,6 @@ from precompact_policies.events import (
     Turn,
 )
 from precompact_policies.messages import DEFAULT_AGENT, Reading
-from precompact_policies.planning import WORK_STARTS, Plan
 from precompact_policies.records import Briefing, Swap
 from precompact_policies.tokens import TokenCounter
 from precompact_policies.view import View
@@ -62,7 +62,7 @@ class Channel:
         self.fault: StoreError | None = None
         self.loaded = False  # If not, the view says nothing of what the log holds.
         self._buffer: list[Outgoing] = []
-        self._urgent = False
+        self._urgent, self._demands = False, Demands()
         self._remembered: deque[Stored] = deque(maxlen=_REMEMBERED)
         self._cursor = Cursor()
         self._watch: tuple[Setup | None, list[str]] = (None, [])
@@ -175,7 +175,7 @@ class Channel:
         self._lock = lock
 
     def _send(self, drafts: Sequence[Draft], outgoing: list[Outgoing]) -> list[Stored]:
-        log, demand = self.runtime.log, self._demand(drafts) if drafts else None
+        log, demand = self.runtime.log, self._demands.of(self.view, [event for event, _ in drafts])
         try:
             try:
                 synced = log.sync(self.conversation, self._cursor, outgoing, demand, self._watched())
@@ -216,7 +216,7 @@ class Channel:
         self.runtime.outages.reserve(self, size, may_refuse=may_refuse)
         if keep:
             self._buffer += outgoing
-            self._urgent |= self._demand(drafts).urgent
+            self._urgent |= any(isinstance(event, Phase | Handoff) for event, _ in drafts)
         placed = [Stored(self.view.position + ahead, "", event) for ahead, (event, _) in enumerate(drafts, 1)]
         for stored, (_, reading) in zip(placed, drafts, strict=True):
             self.view.apply(stored, reading)
@@ -256,17 +256,6 @@ class Channel:
         if any(stamp.agent == self.view.agent and stamp.writer != self.writer.name for stamp in stamps):
             self.outside_edits += 1
 
-    def _demand(self, drafts: Sequence[Draft]) -> Demand:
-        kinds = {type(event) for event, _ in drafts}
-        setup = self.view.standing.setup
-        # A rewind may undo the fold, and a new budget may bring the next one forward. The worker will see.
-        mark = 0 if Rewind in kinds else _first_mark(drafts) if Setup in kinds else None
-        return Demand(
-            mark=mark,
-            urgent=Phase in kinds or Handoff in kinds,
-            pressure=max(0.0, min(1.0, self.view.pressure)) if setup and setup.budget else 0.0,
-        )
-
     def _watched(self) -> list[str]:
         setup, backend = self.view.standing.setup, self.runtime.log.backend
         if self._watch[0] is not setup or not self._watch[1]:
@@ -276,8 +265,3 @@ class Channel:
                 slots + ([fold_slot(backend, self.conversation, setup).name] if setup else []),
             )
         return self._watch[1]
-
-
-def _first_mark(drafts: Sequence[Draft]) -> int | None:
-    setup = [event for event, _ in drafts if isinstance(event, Setup)][-1]
-    return int(WORK_STARTS * Plan.of(setup, setup.reserved).trigger) if setup.budget else None

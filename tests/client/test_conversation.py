@@ -292,3 +292,14 @@ assert not {{"celery", "openai", "redis"}} & set(sys.modules)
 """
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, "", "")
+
+
+def test_a_backlog_is_folded_to_its_end():
+    summarizer = ScriptedSummarizer()
+    summarizer.max_span = 2_000
+    with temporary_client(summarizer) as pc:
+        chat = pc.conversation("c", budget=BUDGET)
+        chat.append(REQUEST, tool_turns(200))
+        assert pc.settle()
+        assert chat.context().swap.source == "ready"
+    assert max(sum(entry.tokens for entry in request.entries) for request in summarizer.requests) < 2_200

@@ -73,8 +73,8 @@ def test_the_sweep_takes_up_a_dead_workers_conversation(shared_redis, namespace)
         with WorkerProcess(shared_redis.url, namespace=namespace, sweep_seconds=0.1) as worker:
             assert pc.settle()
             worker.send(signal.SIGKILL)
-        assert chat.context().swap.source == "ready"
         assert not backend.release(abandoned, 0) and not backend.is_due("c")
+        assert chat.context().swap.source == "ready"
 
 
 def test_processes_that_race_to_swap_get_the_same_context(store_url, namespace):

@@ -2,7 +2,6 @@
 
 import threading
 
-from precompact_policies.errors import StoreUnavailable
 from precompact_store.log import Log
 from precompact_worker.runner import Runner
 from precompact_worker.settings import Settings
@@ -51,15 +50,9 @@ class EmbeddedRunner(Runner):
                 self._spawn(self._work_on, conversation)
 
     def _work_on(self, conversation: str) -> None:
-        still_due = True  # Such as under another process's lease, which may lapse.
-        try:
-            self.work(conversation)
-            still_due = self._log.backend.is_due(conversation)
-        except StoreUnavailable:
-            pass
-        finally:
-            self._working.discard(conversation)
-            if self._wanted:
-                self._woken.set()
-            if still_due:
-                self._wanted[conversation] = None
+        still_due = self.work(conversation)  # Such as under another process's lease, which may lapse.
+        self._working.discard(conversation)
+        if self._wanted:
+            self._woken.set()
+        if still_due:
+            self._wanted[conversation] = None

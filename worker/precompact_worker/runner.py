@@ -21,6 +21,10 @@ _EXPIRY_SECONDS = 60.0
 _COMPUTING = 4
 
 
+class _Stopped(BaseException):
+    """Ends a job whose summarizer has outlasted the runner, before it touches a store that is closed."""
+
+
 class Runner:
     """Its threads are daemons, so a hung summarizer cannot keep a process alive."""
 
@@ -62,11 +66,14 @@ class Runner:
                 self._log.backend.release(lease, None, again=True)
         return drained
 
-    def work(self, conversation: str | None = None) -> None:
-        """Runs jobs on this thread while any are due: the most urgent first, or one conversation's."""
+    def work(self, conversation: str | None = None) -> bool:
+        """Runs jobs on this thread while any are due: the most urgent first, or one conversation's.
+
+        False if that conversation is known to need no more.
+        """
         with self._changed:
-            if self._busy >= self._settings.concurrency:
-                return  # Each busy thread looks for more when it is done.
+            if self._busy >= self._settings.concurrency or self._stopping.is_set():
+                return True  # Each busy thread looks for more when it is done.
             self._busy += 1
         try:
             while not self._stopping.is_set():
@@ -75,9 +82,13 @@ class Runner:
                     if lease is None:
                         break
                     self._run(lease)
+            return conversation is None or self._log.backend.is_due(conversation)
+        except _Stopped:
+            return True
         except StoreUnavailable as error:  # The lease lapses, and a sweep takes the work up again.
             if not self._stopping.is_set():
                 logger.warning("store_unavailable", cause=str(error))
+            return True
         finally:
             with self._changed:
                 self._busy -= 1
@@ -104,6 +115,8 @@ class Runner:
             yield
         finally:
             self._computing.acquire()
+            if self._stopped.is_set():
+                raise _Stopped
 
     def _sweep(self) -> None:
         free = self._settings.concurrency - self._busy
@@ -136,5 +149,5 @@ class Runner:
                 with contextlib.suppress(StoreUnavailable):
                     self._log.backend.renew(leases, self._settings.lease_seconds)
 
-    def _spawn(self, target: Callable[..., None], *arguments: str) -> None:
+    def _spawn(self, target: Callable[..., object], *arguments: str) -> None:
         threading.Thread(target=target, args=arguments, name="precompact-runner", daemon=True).start()
