@@ -40,6 +40,10 @@ class Configuration:
             return format_named(self._setup["format"])
         return self._channel.view.standing.format
 
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._unstored)
+
     def change(
         self,
         budget: Budget | None = None,

@@ -55,7 +55,6 @@ class History:
             (index for index, message in enumerate(history) if not _is_prompt(message)), len(history)
         )
         prompt, body = history[:start], history[start:]
-        channel.publish()
         try:
             self._publish(prompt, body)
             if self._edits != channel.outside_edits:  # Another process has published the same turns just now.
@@ -87,11 +86,16 @@ class History:
 
     def _publish(self, prompt: list[Any], body: list[Any]) -> None:
         channel, format = self._channel, self._configuration.format
+        known = self._extended(body)
+        only_adds = known is not None and len(known) < len(body) and not self._configuration.has_changes
+        # An agent that has had the conversation to itself need not look first: `publish` repairs a clash.
+        if channel.outside_edits or not only_adds:
+            channel.publish()
         drafts = self._configuration.drafts(in_step=True)
         if self._edits != channel.outside_edits:
             self.forget_lists()
+            known = None
         edits, removed = channel.outside_edits, None
-        known = self._extended(body)
         if known is not None:
             read = read_messages(format, body[len(known) :], len(prompt) + len(known))
         else:

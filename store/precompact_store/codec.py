@@ -5,7 +5,7 @@ They go through the standard library's JSON, which alone keeps lone surrogates a
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -45,6 +45,11 @@ def encode_event(event: Event) -> Outgoing:
 
 def index_of(kind: type[Event]) -> str:
     return kind.__name__.lower()
+
+
+def may_hold(body: bytes, fragments: Collection[bytes]) -> bool:
+    has_payloads = not body.endswith(b",[]]")
+    return has_payloads or any(map(body.lower().__contains__, fragments))
 
 
 class SealedEvent:

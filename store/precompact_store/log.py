@@ -1,13 +1,13 @@
 """The typed event log, over a backend."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from precompact_policies.errors import StoreError
 from precompact_policies.events import Cursor, Event, Stored
 from precompact_store.backend import Backend, Demand, Outgoing, Record, Synced
-from precompact_store.codec import SealedEvent, encode_event, index_of
+from precompact_store.codec import SealedEvent, encode_event, index_of, may_hold
 from precompact_store.payloads import PayloadFolder
 
 PAGE = 256
@@ -50,11 +50,15 @@ class Log:
         records = self.backend.pick(conversation, [cursor.position]) if cursor.position else None
         return records is None or [record.hash for record in records] == [cursor.hash]
 
-    def pages(self, conversation: str, first: int, last: int) -> Iterator[list[Stored]]:
+    def pages(
+        self, conversation: str, first: int, last: int, holding: Collection[bytes] = ()
+    ) -> Iterator[list[Stored]]:
+        """With `holding`, events that are sure to hold none of those lower-case fragments are left out."""
         for start in range(first, last + 1, PAGE):
-            yield self.decode(
-                conversation, self.backend.read(conversation, start, min(last, start + PAGE - 1))
-            )
+            records = self.backend.read(conversation, start, min(last, start + PAGE - 1))
+            if holding:
+                records = [record for record in records if may_hold(record.body, holding)]
+            yield self.decode(conversation, records)
 
     def read(self, conversation: str, first: int, last: int) -> list[Stored]:
         return [stored for page in self.pages(conversation, first, last) for stored in page]

@@ -11,7 +11,7 @@ from precompact_policies.messages import Entry
 from precompact_policies.pointers import Address, parse_pointer
 from precompact_policies.retrieval import Hit, Query
 from precompact_store.log import Log
-from precompact_store.views import after_rewinds, opening_of
+from precompact_store.views import opening_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,10 +79,11 @@ def search(log: Log, reader: Link, query: Query, limit: int, evicted_before: int
     def matches() -> Iterator[tuple[int, bool, int, Entry]]:
         for stretch in _lineage(log, reader):
             rewinds = log.landmarks(stretch.conversation, Rewind)
-            for page in log.pages(stretch.conversation, 1, stretch.last):
-                for stored in filter(is_message, after_rewinds(page, rewinds)):
+            for page in log.pages(stretch.conversation, 1, stretch.last, holding=query.fragments):
+                for stored in filter(is_message, page):
                     entry = entry_of(stored, stretch.base)
-                    if score := query.score(entry):
+                    score = query.score(entry)
+                    if score and not any(removes(rewind, stored) for rewind in rewinds):
                         number = stretch.base + stored.position
                         yield score, number < evicted_before, number, entry
 

@@ -52,6 +52,10 @@ class Database:
     def write(self, work: Callable[[Connection], T]) -> T:
         return self._exclusively(lambda db: _transact(db, "BEGIN IMMEDIATE", work))
 
+    def checkpoint(self) -> None:
+        """Workers pay for this wait on the disk, so that it seldom falls to an agent's append."""
+        self.rows("PRAGMA wal_checkpoint(PASSIVE)")
+
     def scrub(self) -> None:
         """Empties the write-ahead log, which still holds deleted rows."""
         deadline = time.monotonic() + self._timeout

@@ -68,7 +68,10 @@ class Work:
                 return True
             return False
 
-        return self._database.write(work)
+        due_again = self._database.write(work)
+        if not due_again:
+            self._database.checkpoint()
+        return due_again
 
     def is_due(self, conversation: str) -> bool:
         query = f"SELECT 1 FROM {WORK} WHERE c.namespace = ? AND name = ?"
