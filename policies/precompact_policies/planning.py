@@ -24,6 +24,7 @@ PENDING_CAP = 0.15  # For unanswered calls, which the summary lists in any case.
 READY_COVERS = 0.25  # A fold that evicts less is not worth a swap while there is headroom.
 READY_SLACK = 0.15  # A fold is taken as it is while the turns since add no more than this.
 MODEL_SLACK = 0.3  # The same for a model's fold, as bridging would evict turns that it has not read.
+MODEL_PATIENCE = 1.15  # How far an agent goes on for a fresher one, before it bridges all the same.
 PHASE_SUMMARY = 0.25  # Of what it replaces.
 MIN_PHASE_SUMMARY = 500
 PHASE_MIN_SAVING = 1_000  # Tokens. A swap costs a cache miss.

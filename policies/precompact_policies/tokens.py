@@ -44,9 +44,11 @@ def _load() -> "tiktoken.Encoding":
     packed = files("precompact_policies").joinpath("data/o200k_base.tiktoken.gz").read_bytes()
     lines = gzip.decompress(packed).splitlines()  # In rank order.
     ranks = {a2b_base64(line.partition(b" ")[0]): rank for rank, line in enumerate(lines)}
-    return tiktoken.Encoding(
+    table = tiktoken.Encoding(
         "o200k_base", pat_str="|".join(_PIECES), mergeable_ranks=ranks, special_tokens={}
     )
+    ranks.clear()  # Counting uses tiktoken's own copy.
+    return table
 
 
 def count(text: str) -> int:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from precompact.channel import Channel
 from precompact_policies.errors import StoreUnavailable
 from precompact_policies.events import Deferred
+from precompact_policies.planning import MODEL_PATIENCE
 from precompact_policies.records import Fold, SwapCause, SwapSource
 from precompact_policies.swapping import Proposal, SwapBuilder, pinned_part_exceeds
 from precompact_store.slots import swap_slot
@@ -18,7 +19,7 @@ from precompact_worker.logs import logger
 class Swapper:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._declined: tuple[SwapCause, int, int] | None = None  # So that a fold is weighed once.
+        self._declined: tuple[object, ...] | None = None  # So that a fold is weighed once.
         self._settled_boundary = 0
 
     def make_fit(self, forced: bool = False) -> None:
@@ -65,9 +66,16 @@ class Swapper:
             cause = "phase"
         else:
             return None
-        if channel.fault or self._declined == (cause, channel.fold_version, channel.swap_version):
+        if channel.fault or self._declined == self._situation(cause):
             return None
         return cause
+
+    def _situation(self, cause: SwapCause) -> tuple[object, ...]:
+        return cause, self._channel.fold_version, self._channel.swap_version, self._is_patient
+
+    @property
+    def _is_patient(self) -> bool:
+        return self._channel.view.pressure <= MODEL_PATIENCE
 
     def _swap(self, cause: SwapCause) -> bool:
         """False if it lost the race to commit."""
@@ -79,7 +87,7 @@ class Swapper:
             return False
         found = self._propose(cause, fold)
         if found is None:
-            self._declined = (cause, channel.fold_version, channel.swap_version)
+            self._declined = self._situation(cause)
             channel.runtime.adopt(channel.conversation)
             return True
         proposal, source = found
@@ -127,6 +135,8 @@ class Swapper:
         source: SwapSource = "ready"
         proposal = builder.as_ready(fold, cause == "phase") if fold and ready and cause != "forced" else None
         if proposal is None:
+            if cause == "trigger" and fold and fold.modelled and self._is_patient:
+                return None
             base, gap = best_base(channel.runtime.log, channel.conversation, view, fold)
             source = "bridged" if base is fold and base.covered > view.swap.covered else "fallback"
             proposal = builder.bridged(base, gap, after=view.boundary if ends_phase else 0)

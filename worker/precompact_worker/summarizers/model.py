@@ -1,9 +1,8 @@
 """The summarizer that asks an OpenAI-compatible server."""
 
+import json
 import random
 import time
-
-import msgspec
 
 from precompact_policies.errors import ConfigurationError
 from precompact_policies.notes import Claim
@@ -69,7 +68,8 @@ class ModelSummarizer:
     def _ask(self, prompt: Prompt, reply_tokens: int) -> Draft:
         deadline = time.monotonic() + self._timeout
         fields = {**self._options, "max_completion_tokens": min(reply_tokens, 8_192)}
-        body = msgspec.json.encode({**fields, "messages": prompt.messages})
+        # Not msgspec, whose output keeps several times its size, in each of hundreds of waiting jobs.
+        body = json.dumps({**fields, "messages": prompt.messages}, ensure_ascii=False).encode()
 
         def attempt() -> Draft:
             return read_answer(self._endpoint.post(body, deadline), prompt.shown)
