@@ -46,4 +46,7 @@ pins: .venv/bench
 .venv/bench: .venv/dev
 	@echo "Installing the peers"
 	@$(INSTALL) --group bench
+	@$(PYTHON) -m venv .tools/harness
+	@.tools/harness/bin/python -m pip install --quiet 'pip>=25.1'
+	@.tools/harness/bin/python -m pip install --quiet --group bench-harness
 	@touch $@
