@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from precompact_policies.messages import DEFAULT_AGENT, Call, Entry, Result
+from precompact_policies.notes import Origin
 from precompact_policies.strategies import Strategy
-from precompact_policies.summary import cues, ledger, outcomes, ranking, records, requests
+from precompact_policies.summary import ledger, ranking, requests, speech
 from precompact_policies.summary.calls import describe
 from precompact_policies.summary.ledger import Voice
-from precompact_policies.summary.memory import ACTION, LOOK, REPLY, REPORT, Memory, Pending, Said, Step
+from precompact_policies.summary.memory import LOOK, READ_FILES, REPLY, REPORT, Memory, Pending, Said, Step
 from precompact_policies.summary.results import take_result
 from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import (
@@ -18,11 +19,11 @@ from precompact_policies.summary.text import (
     one_line,
     printable,
     quoted,
-    sentences,
 )
 
 _GOAL_TOKENS = 2000
 _LONGEST_SAID = 8000
+_LONGEST_REPLY, _LONGEST_REPORT = 280, 400
 _MOST_PENDING = 256
 _TOKENS_PER_ITEM = 16
 _NO_CALL = "(call not shown)"
@@ -38,9 +39,10 @@ def absorb(memory: Memory, entries: Sequence[Entry], strategy: Strategy, trigger
     items = _within(_ITEMS, room * strategy.ledger / _TOKENS_PER_ITEM)
     for entry in entries:
         _take(memory, entry)
-        requests.bound(memory, request_tokens)
+        if memory.requests and memory.requests[-1].clock == memory.clock:
+            requests.bound(memory, request_tokens)
         ranking.prune_items(memory, items)
-    ranking.prune_steps(memory, _within(_LINES, room * strategy.digest / 10))
+    ranking.prune_steps(memory, _within(_LINES, room * strategy.digest / 5))
 
 
 def _within(bounds: tuple[int, int], wanted: float) -> int:
@@ -79,21 +81,24 @@ def _take(memory: Memory, entry: Entry) -> None:
         _take_result(memory, entry, result)
     text = redact(both_ends(reading.text, LONGEST_READ)).strip()
     if text and reading.role == "assistant":
-        text = _prose(text)
+        text = speech.prose(text)
         memory.answer = Said(printable(both_ends(text, _LONGEST_SAID)), entry.pointer, memory.clock)
     for call in reading.calls:
-        step = _take_call(memory, entry, call, text)
-        ledger.enter_text(memory, text, step, Voice.AGENT)
+        _take_call(memory, entry, call, text)
         text = ""
-    if text and reading.role in ("user", "tool"):
+    if text and reading.role in ("user", "tool", "system"):
         _take_request(memory, entry, printable(text))
-    elif text and reading.role != "system":
-        report = reading.role == "report"
-        title = f"[{entry.pointer}] {'another agent reported' if report else f'{_speaker(entry)} said'}"
-        line = f"{title} {quoted(_past_greeting(text), 600 if report else 200)}"
-        step = _add_step(
-            memory, entry, title, line, REPORT if report else REPLY * min(1, len(text) / 100) ** 2
+    elif text and reading.role == "report":
+        line = (
+            f"[{entry.pointer}] {_speaker(entry)} reported {quoted(speech.outcome_of(text), _LONGEST_REPORT)}"
         )
+        step = _add_step(memory, entry, "a subagent's report", line, line, REPORT)
+        ledger.enter_text(memory, speech.without_markup(text), step, Voice.REPORT)
+    elif text:
+        title = f"[{entry.pointer}] {_speaker(entry)} said"
+        line = f"{title} {quoted(speech.past_greeting(text), _LONGEST_REPLY)}"
+        weight = REPLY * min(1, len(text) / 100) ** 2
+        step = _add_step(memory, entry, f"what {_speaker(entry)} said", title, line, weight)
         ledger.enter_text(memory, text, step, Voice.AGENT)
 
 
@@ -102,77 +107,54 @@ def _speaker(entry: Entry) -> str:
     return f"agent {one_line(name, 40)}" if name else "agent"
 
 
-def _prose(text: str) -> str:
-    """An agent that answers in JSON says the most in its longest field."""
-    document, rest = records.parse(text) if "{" in text[:200] else (None, text)
-    if not isinstance(document, dict):
-        return text
-    cells = sorted(records.cells(document), key=lambda cell: -len(cell.value))
-    said = (c.value if len(c.value) > 60 else f"{_in_words(c.field or c.table)}: {c.value}" for c in cells)
-    return redact("\n".join([rest.strip(), *said]).strip())
-
-
-def _past_greeting(text: str) -> str:
-    first, *rest = sentences(outcomes.unwrapped(text[:2400])) or [""]
-    polite = len(first) < 32 and first.rstrip().endswith("!") and rest
-    return "".join(rest if polite else [first, *rest])
-
-
-def _point_of(said: str) -> str:
-    """What an agent says beside a call ends with the call's purpose. A finding matters more."""
-    parts = sentences(outcomes.unwrapped(said[-1200:])) or [""]
-    return next((part for part in parts[:-1] if cues.FINDING.search(part.lower())), parts[-1])
-
-
-def _in_words(field: str) -> str:
-    return field.rpartition(".")[2].replace("_", " ")
-
-
-def _add_step(memory: Memory, entry: Entry, title: str, line: str = "", weight: float = 1.0) -> int:
+def _add_step(memory: Memory, entry: Entry, source: str, title: str, line: str, weight: float) -> int:
     memory.last_step += 2
-    step = memory.steps[memory.last_step] = Step(memory.clock, memory.time, entry.pointer, weight=weight)
-    step.word(title, line)
+    memory.steps[memory.last_step] = Step(
+        memory.clock, memory.time, entry.pointer, source, title, line, weight
+    )
     return memory.last_step
 
 
 def _take_request(memory: Memory, entry: Entry, text: str) -> None:
-    if text.startswith((BRIEF_OPENING, SUMMARY_OPENING)) and memory.clock > 1:
-        return  # Our own text, made from this very memory.
-    step = _add_step(memory, entry, f"[{entry.pointer}] user gave")
-    ledger.enter_text(memory, text, step, Voice.USER)
-    if memory.goal_pointer:
-        memory.request = Said(both_ends(text, _LONGEST_SAID), entry.pointer, memory.clock)
-        requests.add(memory, text, step, entry.pointer)
-    else:
+    ours = text.startswith((BRIEF_OPENING, SUMMARY_OPENING))
+    if ours and memory.clock > 1:
+        return  # It was made from this very memory.
+    origin: Origin = "system" if entry.reading.role == "system" else "user"
+    step = _add_step(memory, entry, f"what the {origin} said", f"[{entry.pointer}] {origin} said", "", 0)
+    voice = Voice.USER if origin == "user" else Voice.AGENT
+    ledger.enter_text(memory, speech.without_markup(text) if ours else text, step, voice)
+    if origin == "user" and not memory.goal_pointer:
         memory.goal, memory.goal_pointer = requests.thin_text(text, _GOAL_TOKENS), entry.pointer
+        return
+    if origin == "user":
+        memory.request = Said(both_ends(text, _LONGEST_SAID), entry.pointer, memory.clock)
+    requests.add(memory, text, step, entry.pointer, origin)
 
 
 def _call_key(entry: Entry, call_id: str) -> str:
     return printable(f"{entry.agent} {call_id}")
 
 
-def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> int:
+def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> None:
     made = describe(call)
     who = f"[{entry.pointer}]" if (speaker := _speaker(entry)) == "agent" else f"[{entry.pointer}] {speaker}"
-    reason = f" said {quoted(_point_of(said), 120)}, then" if said else ""
-    step = _add_step(
-        memory, entry, f"{who} {made.title}", f"{who}{reason} {made.line}", ACTION if made.acts else LOOK
-    )
-    ledger.enter_arguments(memory, made.cells, step, Voice.ACTION if made.acts else Voice.CALL)
-    for path in made.read:
-        ledger.enter_file(memory, path, entry.pointer, changed=False)
-    for path in made.changed if made.shell else ():  # What fails in a shell is mostly what comes after.
-        ledger.enter_file(memory, path, entry.pointer, changed=True)
-    memory.pending[_call_key(entry, call.id)] = Pending(
-        step, one_line(call.name, 60), made.line, [] if made.shell else made.changed
-    )
+    reason = f" said {quoted(point, 140)}, then" if said and (point := speech.point_of(said)) else ""
+    title, line = f"{who} {made.title}", f"{who}{reason} {made.line}"
+    step = _add_step(memory, entry, made.source, title, line, made.weight)
+    ledger.enter_arguments(memory, made.cells, step, Voice.CALL if made.weight == LOOK else Voice.ACTION)
+    if said:
+        ledger.enter_text(memory, said, step, Voice.AGENT)
+    # What fails in a shell is mostly what comes after the write.
+    awaiting = {path: trail for path, trail in made.files.items() if trail != READ_FILES and not made.shell}
+    for path, trail in made.files.items():
+        if path not in awaiting:
+            ledger.enter_file(memory, path, entry.pointer, trail)
+    memory.pending[_call_key(entry, call.id)] = Pending(step, made.tool, made.line, made.output, awaiting)
     if len(memory.pending) > _MOST_PENDING:
         del memory.pending[next(iter(memory.pending))]
-    return step
 
 
 def _take_result(memory: Memory, entry: Entry, result: Result) -> None:
     call = memory.pending.pop(_call_key(entry, result.call_id), None)
-    take_result(
-        memory, entry.pointer, result, call or Pending(_add_step(memory, entry, _NO_CALL, _NO_CALL, LOOK))
-    )
+    call = call or Pending(_add_step(memory, entry, "", _NO_CALL, _NO_CALL, LOOK))
+    take_result(memory, entry.pointer, result, call)

@@ -5,8 +5,8 @@ from msgspec import Struct
 from precompact_policies.notes import Origin
 from precompact_policies.strategies import Strategy
 from precompact_policies.summary import requests
-from precompact_policies.summary.memory import CHANGED_FILES, READ_FILES, Item, Memory
-from precompact_policies.summary.rendering import Composer, Setting
+from precompact_policies.summary.composing import Composer, Setting
+from precompact_policies.summary.memory import READ_FILES, Item, Memory
 from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import (
     BRIEF_CLOSING,
@@ -112,11 +112,12 @@ def _opening(lead: str, parts: dict[str, str], tokens: int) -> tuple[str, list[s
 
 def _constraints(memory: Memory, since: int) -> tuple[Constraint, ...]:
     """Checked constraints, and the user's sentences that are worded as rules."""
-    said = [] if since else [(part, memory.goal_pointer) for part in sentences(memory.goal)]
-    said += [(part.text, r.pointer) for r in memory.requests if r.clock > since for part in r.sentences]
-    found = {
-        text.strip(): Constraint(text.strip(), "user", at) for text, at in said if requests.is_rule(text)
-    }
+    said = [
+        Constraint(part.strip(), "user", memory.goal_pointer) for part in sentences(memory.goal) if not since
+    ]
+    asked = (request for request in memory.requests if request.clock > since)
+    said += [Constraint(part.text.strip(), r.origin, r.pointer) for r in asked for part in r.sentences]
+    found = {rule.text: rule for rule in said if requests.is_rule(rule.text)}
     for note, (clock, _) in zip(memory.notes, memory.note_marks, strict=True):
         if note.field == "constraints" and clock > since:
             found[note.quote] = Constraint(note.quote, note.origin, note.pointer)
@@ -129,7 +130,9 @@ def _ledger(memory: Memory, text: str, since: int) -> tuple[LedgerEntry, ...]:
 
 
 def _entry(memory: Memory, item: Item) -> LedgerEntry:
-    if item.step in (CHANGED_FILES, READ_FILES):
-        label = "changed" if item.step == CHANGED_FILES else "read"
+    if item.step < 0:
+        label = "read" if item.step == READ_FILES else "changed"
         return LedgerEntry(label, item.value, item.text.rpartition(" [")[2][:-1])
-    return LedgerEntry(item.text.partition("=")[0] or item.label, item.value, memory.steps[item.step].pointer)
+    step = memory.steps[item.step]
+    field = item.text.partition("=")[0] if item.part else item.text
+    return LedgerEntry(field or item.label or f"in {step.source}", item.value, step.pointer)

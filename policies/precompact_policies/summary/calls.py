@@ -1,74 +1,125 @@
-"""What a tool call did, in a few words, and which files it touched."""
+"""What a tool call did, in a few words, and how much that matters."""
 
 import re
 from typing import NamedTuple
 
 from precompact_policies.messages import Call
-from precompact_policies.summary import records
+from precompact_policies.summary import files, outcomes, records
+from precompact_policies.summary.memory import (
+    ACTION,
+    CHANGE,
+    CHANGED_FILES,
+    EDIT,
+    LOOK,
+    READ_FILES,
+    WRITTEN_FILES,
+)
 from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import LONGEST_READ, both_ends, one_line, quoted
-from precompact_policies.summary.values import Kind, values_in
+from precompact_policies.summary.values import LINES
 
+_LOOKS = re.compile(r"(?:get|list|search|find|fetch|look|query|read|view|grep|rg|ls)", re.IGNORECASE)
 _CHANGES = re.compile(
-    r"write|edit|replace|create|insert|patch|append|save|delete|remove|move|rename", re.IGNORECASE
+    r"(?:^|[_.-])(?:create|add|update|modify|set|change|edit|delete|remove|cancel|send|post|submit|save"
+    r"|book|reserve|schedule|pay|charge|refund|return|exchange|transfer|approve|reject|assign|close"
+    r"|commit|merge|deploy|publish|upload|issue|place|write|insert|move)(?![a-z])"
 )
-_READS = re.compile(r"read|view|open|cat|show|get|load", re.IGNORECASE)
-_LOOKS = re.compile(r"(?:cd \S+ && )?(?:get|list|search|find|fetch|look|query|read|view|grep|rg|ls)", re.I)
-_FILE_FIELD = re.compile(r"path|file(?:_?name)?$", re.IGNORECASE)
+_SHELL_CHANGES = re.compile(
+    r"(?:^|&& |; )(?:git (?:commit|push|merge|rebase|reset|revert|stash|tag|apply|cherry-pick)"
+    r"|npm publish|(?:kubectl|terraform) (?:apply|delete|destroy))\b"
+)
 _COMMAND_FIELDS = ("command", "cmd", "script", "action", "operation")
-_FILE = r"[\"']?([\w./~@-]{1,200}\.\w{1,8})(?![\w/])"
-_SHELL_CHANGE = re.compile(rf"(?:(?<![=>-])>>? ?|\btee (?:-a )?|\bsed -i\b[^\n|&]{{0,300}} ){_FILE}")
-_SHELL_READ = re.compile(rf"\b(?:cat|head|tail|nl|less|sed -n)(?: [^\s|&;<>]{{1,40}}){{0,3}}? {_FILE}")
-_PATCHED = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (\S{1,200})", re.MULTILINE)
+_NEW_TEXT = re.compile(r"new|replacement", re.IGNORECASE)
 _CHANGE_OF_FOLDER = re.compile(r"^cd \S+ (?:&&|;) ")
-_FOLDERS = re.compile(r"(?<![\w:/.-])(?:[\w.~@-]{0,40}/){2,20}")
+_FOLDERS = re.compile(r"(?<![\w:/.-])(?:[\w.~@-]{0,40}/){2,20}(?=[\w.-]{1,40}/)")
+_LAST_FILE = re.compile(r" ([\w./~@-]{1,200}\.[a-z]{1,4})(?= |$)")
+_SPAN = re.compile(r"\bsed -n \W?(\d{1,9},\d{1,9}p)")
+_DID = {CHANGED_FILES: "changed", WRITTEN_FILES: "wrote", READ_FILES: "read"}
 
 
 class Description(NamedTuple):
+    tool: str
     title: str
     line: str
+    weight: float
+    source: str  # Of the names in its arguments.
+    output: str  # Of the names in its result.
     cells: list[records.Cell]
-    changed: list[str]
-    read: list[str]
+    files: dict[str, int]
     shell: bool
-    acts: bool  # It does more than look something up.
 
 
 def describe(call: Call) -> Description:
+    cells, name = _cells(call), one_line(call.name, 60)
+    command = next((cell.value for cell in cells if cell.field in _COMMAND_FIELDS), "")
+    touched = files.touched(name, command, cells)
+    path, trail = next(iter(touched.items()), ("", 0))
+    file, shell = one_line(files.short_name(path), 80), " " in command
+    if shell:
+        command = _CHANGE_OF_FOLDER.sub("", command.strip())
+        title, line, weight, output = _of_command(command)
+    else:
+        title, line = (f"{name}({_arguments(cells, size, named=size > 100)})" for size in (56, 150))
+        # A tool that dispatches to others has their names among its arguments.
+        names = [name, *(cell.value for cell in cells[:3] if "tool" in cell.field or cell.value == command)]
+        changes = any(_CHANGES.search(word[:60]) for word in names)
+        weight, output = LOOK if _LOOKS.match(name) else CHANGE if changes else ACTION, f"{name} output"
+    if trail == READ_FILES:
+        if shell and (span := _SPAN.search(command[:200])):
+            cells = [records.Cell("", "", "", "", LINES, span[1])]
+            line = f"read {file}, lines {cells[0].value}"
+        return Description(name, f"read {file}", line, LOOK, file, file, cells, touched, shell)
+    if trail:
+        title = f"{_DID[trail]} {file}"
+        if trail == WRITTEN_FILES and shell:
+            line = title = (title if "<<" in command[:300] else f"{title}: {line}") + _of_script(
+                command, path, touched
+            )
+        elif shell:
+            line = f"{title}: {line}"
+        else:
+            new = next((c.value for c in cells if _NEW_TEXT.match(c.field.rpartition(".")[2])), "")
+            line = (
+                f"{title}, putting in {quoted(new, 110)}"
+                if new
+                else title
+                if trail == WRITTEN_FILES
+                else line
+            )
+        return Description(name, title, line, EDIT, f"work on {file}", output, cells, touched, shell)
+    if shell and "open(" in command:
+        touched = dict.fromkeys(files.written_by(command), CHANGED_FILES)
+    return Description(name, title, line, weight, "the agent's calls", output, cells, touched, shell)
+
+
+def _cells(call: Call) -> list[records.Cell]:
     document, rest = records.parse(call.arguments[: 8 * LONGEST_READ])
     cells = records.cells(document) if document is not None else []
     if rest.strip(" \n{}"):
         cells.append(records.Cell("", "", "", "", "input", rest))
-    cells = [cell._replace(value=redact(both_ends(cell.value, LONGEST_READ))) for cell in cells]
-    name = one_line(call.name, 60)
-    command = next((cell.value for cell in cells if cell.field in _COMMAND_FIELDS), "")
-    paths = [c.value for c in cells if _FILE_FIELD.search(c.field) and _is_word(c.value)][:8]
-    if paths and " " not in command:
-        action = command if _CHANGES.search(command) or _READS.search(command) else name
-        changed = paths if _CHANGES.search(action) else []
-        read = paths if not changed and _READS.search(action) else []
-    else:
-        first = command[:1000].partition("\n")[0]
-        patch = cells[0].value if cells and "*** Begin Patch" in cells[0].value[:200] else ""
-        changed = (_SHELL_CHANGE.findall(first) + _PATCHED.findall(patch))[:8]
-        read = [path for path in _SHELL_READ.findall(first)[:8] if path not in changed]
-    if changed or read:
-        title = f"{'changed' if changed else 'read'} {one_line((changed or read)[0].rpartition('/')[2], 60)}"
-        if changed and command.count(changed[0]) > 1:
-            title += " and ran it"
-    elif " " in command:
-        title = f"ran {quoted(_FOLDERS.sub('', _CHANGE_OF_FOLDER.sub('', command[:200].strip())), 48)}"
-    else:
-        title = f"{name}({_arguments(cells, 44, named=False)})"
-    line = (
-        f"ran {quoted(command, 130)}" if " " in command else f"{name}({_arguments(cells, 150, named=True)})"
-    )
-    looks = bool(read or _LOOKS.match(command if " " in command else name))
-    return Description(title, line, cells, changed, read, " " in command, bool(changed) or not looks)
+    for index, cell in enumerate(cells):
+        if (value := redact(both_ends(cell.value, LONGEST_READ))) is not cell.value:
+            cells[index] = cell._replace(value=value)
+    return cells
 
 
-def _is_word(value: str) -> bool:
-    return records.is_short(value) and (" " not in value or Kind.PATH in values_in(value).values())
+def _of_command(command: str) -> tuple[str, str, float, str]:
+    """A shell command's title, line and weight, and what to call its output."""
+    start = command[:400]
+    brief = _FOLDERS.sub("…/", start) if "/" in start else start
+    weight = LOOK if _LOOKS.match(start) else CHANGE if _SHELL_CHANGES.search(start) else ACTION
+    searched = _LAST_FILE.findall(start) if weight == LOOK else ()
+    output = files.short_name(searched[0]) if len(searched) == 1 else f"{start.partition(' ')[0]} output"
+    return f"ran {quoted(brief, 60)}", f"ran {quoted(brief, 120)}", weight, one_line(output, 80)
+
+
+def _of_script(command: str, path: str, touched: dict[str, int]) -> str:
+    """What there is to say of a script that a command writes. Adds the files that it changes."""
+    edits, runs = files.written_by(command), path in command.partition("\n")[2][-400:]
+    if runs:
+        touched.update(dict.fromkeys(edits, CHANGED_FILES))
+    purpose = f" (a script that rewrites {one_line(files.short_name(edits[0]), 80)})" if edits else ""
+    return f"{purpose} and ran it" if runs else purpose
 
 
 def _arguments(cells: list[records.Cell], size: int, *, named: bool) -> str:
@@ -76,8 +127,10 @@ def _arguments(cells: list[records.Cell], size: int, *, named: bool) -> str:
     for cell in sorted(cells[:12], key=lambda cell: not records.is_short(cell.value)):
         if size < 12 or (shown and not named and len(cell.value) > size):
             return ", ".join([*shown, "…"])
-        plain = records.is_short(cell.value) and " " not in cell.value and len(cell.value) < 3 * size
-        value = one_line(cell.value, 300) if plain else quoted(cell.value, min(size, 70))
+        if records.is_short(cell.value) and " " not in cell.value and len(cell.value) < 3 * size:
+            value = one_line(cell.value, 300)
+        else:
+            value = quoted(outcomes.unwrapped(cell.value[:400]), min(size, 100))
         shown.append(f"{one_line(cell.field or cell.table, 30)}={value}" if named else value)
         size -= len(shown[-1]) + 2
     return ", ".join(shown)

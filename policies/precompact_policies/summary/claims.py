@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from precompact_policies.messages import DEFAULT_AGENT, Entry
 from precompact_policies.notes import Claim, Field, Note
@@ -10,6 +11,8 @@ from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import BRIEF_OPENING, SUMMARY_OPENING, printable, sentences
 
 _READ = 3000  # Characters of each message.
+_NEWEST = 20  # The agent's messages that are read in one span. Its older findings are out of date.
+_LONGEST_STATUS = 180
 _EACH = 3  # Notes of one field from one span.
 _AGENT_CUES: tuple[tuple[Field, re.Pattern[str]], ...] = (
     ("decisions", cues.DECISION),
@@ -21,13 +24,13 @@ _MARKUP = re.compile(r'^(?:- )?[{}<|#"`]|\\n|[{};,]$|": |\."$')
 
 def extracted_notes(entries: Sequence[Entry]) -> list[Note]:
     found: dict[Field, list[Note]] = {}
-    answered = False
+    answered, read = False, 0
     for entry in reversed(entries):
         role, text = entry.reading.role, entry.reading.text
         if role == "user" and not text.startswith((BRIEF_OPENING, SUMMARY_OPENING)):
             answered = True
             picks = list(_from_user(text))
-        elif role == "assistant" and text:
+        elif role == "assistant" and text and (read := read + 1) <= _NEWEST:
             picks = list(_from_agent(text, status="status" not in found, answered=answered))
         else:
             continue
@@ -70,15 +73,23 @@ def _from_agent(text: str, *, status: bool, answered: bool) -> Iterator[tuple[Fi
     said = _statements(text)
     stated = list(filter(_is_complete, said))
     if status:
-        for sentence in [sentence for sentence in stated if len(sentence) > 30][:2] or stated[:1]:
-            stated.remove(sentence)
-            yield "status", sentence
+        if opening := _opening(text, stated):
+            stated = [sentence for sentence in stated if sentence not in opening]
+            yield "status", opening
         if said and said[-1].endswith(cues.QUESTION_MARKS) and not answered:
             yield "open_questions", said[-1]
     for sentence in stated:
         lower = sentence.lower()
         if field := next((field for field, cue in _AGENT_CUES if cue.search(lower)), None):
             yield field, sentence
+
+
+def _opening(text: str, stated: list[str]) -> str:
+    """The first real statement, with the next if that follows at once: alone, it might lack its subject."""
+    short = [sentence for sentence in stated if not sentence[-1].isalnum()]
+    first, *rest = list(dropwhile(lambda sentence: len(sentence) <= 30, stated)) or short[:1] or [""]
+    both = " ".join([first, *rest[:1]])
+    return both if len(both) <= _LONGEST_STATUS and both in text else first
 
 
 def _is_complete(sentence: str) -> bool:

@@ -26,6 +26,21 @@ RULE = _any_of(
     r"不要|不得|不能|不准|不可|禁止|切勿|请勿|必须|必須|务必|永远|始终|只能"
     r"|絶対|決して|必ず|ないで|てはいけ|常に|절대|반드시|항상|지 마|금지|ห้าม|ต้อง|कभी|हमेशा|मत ",
 )
+# Weaker marks of what is meant to last: an order to leave things so, a word that covers all cases, a limit.
+DIRECTIVE = _any_of(
+    r"^(?:(?:please|also|and|but|oh|btw),? ){0,2}(?:keep|leave|use|stick|treat|prefer|skip|ignore|exclude|limit"
+    r"|hold|ensure|every|each|any|anything|nothing|nobody|no one|whenever)"
+    r"|(?:stays?|remains?|are|is) (?:out|off|untouched|unchanged|frozen|private|confidential)"
+    r"|only|except|by default|from here on|in future|at all times|until further|has to|needs? to be"
+    r"|nur|jede[rsnm]?|außer|solo|sólo|solamente|cada|excepto|apenas|somente|seulement|uniquement|chaque|sauf"
+    r"|soltanto|ogni|alleen|tylko|sadece|hanya|только|кажд\w+|кроме|тільки|فقط|רק",
+    r"仅限|只用|每个|每次|一律|のみ|すべて|毎回|오직",
+)
+SMALL_TALK = _any_of(
+    r"sorry|thanks?|thank you|glad|hope|hello|hi|cheers|appreciate|weather|lunch|weekend"
+    r"|danke|gracias|merci|obrigad[oa]|grazie|спасибо",
+    r"谢谢|抱歉|ありがとう|감사",
+)
 PREFERENCE = _any_of(
     r"(?:i|we)(?:['’]d| would)?(?: also| do| just| still)? (?:prefer|rather|like|want|need)|my preferences?"
     r"|prefiero|prefiro|préf[eè]re|lieber|bevorzuge|предпочитаю",

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from precompact_policies.summary import outcomes, records
+from precompact_policies.summary import envelopes, outcomes, records
 from precompact_policies.summary.secrets import redact
-from precompact_policies.summary.text import both_ends, fitted, one_line, unescaped
+from precompact_policies.summary.text import both_ends, fitted, is_binary, one_line, unescaped
 from precompact_policies.tokens import count
 
 _LINES = 5
@@ -20,6 +20,10 @@ def excerpt(text: str, pointer: str, tokens: int = 120) -> str:
     """The pointer, the size and up to five lines, in `tokens`. A text that fits stays as it is."""
     if len(text) <= 12 * tokens and count(text) <= tokens:
         return text
+    whole = len(text)
+    text, _ = envelopes.opened(text)
+    if is_binary(text):
+        return fitted(f"[{pointer}] {whole:,} characters of binary data left out.", tokens)
     document, _ = records.parse(text) if len(text) <= _LONGEST_PARSED else (None, "")
     ends = unescaped(redact(both_ends(text, 20_000)))
     hits = _hits(document) or [(url, title) for title, url in _TITLED.findall(ends) or _LINK.findall(ends)]
@@ -29,10 +33,10 @@ def excerpt(text: str, pointer: str, tokens: int = 120) -> str:
     else:
         size = f"{text.count(chr(10)) + 1:,} lines"
         lines = _fields(document) if isinstance(document, dict) else _telling_lines(text, ends)
-    head = f"[{pointer}] Excerpt of {size}, {len(text):,} characters; recall it for the rest."
+    head = f"[{pointer}] Excerpt of {size}, {whole:,} characters; recall it for the rest."
     left = tokens - count(head) - 1
     if left < 8:
-        return f"[{pointer}] {len(text):,} characters left out."
+        return f"[{pointer}] {whole:,} characters left out."
     lines = [one_line(redact(line[:2000]), 6 * left) for line in lines[: max(1, left // 10)]]
     for done, index in enumerate(sorted(range(len(lines)), key=lambda index: len(lines[index]))):
         lines[index] = fitted(lines[index], left // (len(lines) - done) - 1)  # Short lines leave more.

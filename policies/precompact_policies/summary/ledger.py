@@ -7,11 +7,21 @@ from collections.abc import Collection, Iterable
 from enum import Enum
 from typing import NamedTuple
 
-from precompact_policies.summary.memory import CHANGED_FILES, READ_FILES, Item, Memory
-from precompact_policies.summary.records import Cell, is_short
+from precompact_policies.summary.memory import CHANGED_FILES, READ_FILES, WRITTEN_FILES, Item, Memory
+from precompact_policies.summary.records import Cell, is_short, names_an_id
 from precompact_policies.summary.secrets import REDACTED
-from precompact_policies.summary.text import one_line, printable, quoted, short_cost
-from precompact_policies.summary.values import DEFINES, LONGEST, Kind, labelled, sort_of, values_in
+from precompact_policies.summary.text import cost, one_line, printable, quoted, short_cost
+from precompact_policies.summary.values import (
+    DEFINES,
+    LINES,
+    LONGEST,
+    OBSCURE,
+    Kind,
+    labelled,
+    phrase_around,
+    sort_of,
+    values_in,
+)
 
 
 class Voice(Enum):
@@ -21,6 +31,7 @@ class Voice(Enum):
     ACTION = "action"
     CALL = "call"
     AGENT = "agent"
+    REPORT = "report"
     TOOL = "tool"
 
 
@@ -39,23 +50,26 @@ _WEIGHTS = {
     Voice.ACTION: (48.0, 6.0, 9.0, 7.0, 6.0, 2.5, 0.5),
     Voice.CALL: (12.0, 6.0, 9.0, 7.0, 6.0, 2.5, 0.5),
     Voice.AGENT: (9.0, 3.0, 4.5, 2.0, 3.0, 0.0, 0.0),
+    Voice.REPORT: (12.0, 6.0, 6.0, 5.0, 0.5, 1.0, 0.0),
     Voice.TOOL: (3.0, 0.8, 1.5, 0.8, 1.0, 0.2, 0.0),
 }
-_KIND_LABELS = ("ids", "paths", "links", "figures", "names", "figures", "names")
+_FORGIVEN = 0.6
 _LABELLED = 0.3  # Added where the text says what a value is.
-_DEFINITION, _ARGUMENT = 2.0, 2.0
+_DEFINITION, _ARGUMENT, _SPAN = 2.0, 2.0, 2.0
 _FIELD_ID, _FIELD_FIGURE, _FIELD_STATE, _FIELD_OTHER = 4.6, 2.4, 1.5, 0.2
-_CHANGED, _READ = 40.0, 8.0
+_FILE_WEIGHTS = {CHANGED_FILES: 60.0, WRITTEN_FILES: 20.0, READ_FILES: 8.0}
 _UNAVAILABLE = 0.35  # For a row that says so of itself.
 _CROWD, _CROWD_OF_ROWS = 40, 8  # Among so many others, each starts to count for less.
 _ALIKE = 4  # So many ids of one sort in a text count in full.
-_RECEIPT = 8  # The most values in an output that only confirms an action.
-_OF_AN_ACTION = 3.0
-_HEADLINE = 2.0  # For a record's own ids and sums, against those in its rows.
+_FEW = 8  # Values in an output that is about them, such as a receipt.
+_STANDS_OUT = 6.0
+_OF_AN_ACTION = 5.0
+_HEADLINE = 3.5  # For a record's own ids and sums, against those in its rows.
 _MOST_NEW = 1000  # From one text.
 _RULED_OUT = re.compile(r"(?:is_?)?(?:available|in_?stock|active|enabled|valid)=false", re.IGNORECASE)
 _STATE_FIELD = re.compile(r"(?:\w*[_.])?(?:status|total|amount|balance)|state|name|title", re.IGNORECASE)
 _SUM_FIELD = re.compile(r"total|amount|balance|price|cost|sum$", re.IGNORECASE)
+_LINE_NUMBERS = re.compile(r"\d{1,9},\d{1,9}p")
 _PLAIN = re.compile(r"[^\s{}\[\]“”;→<]+")
 
 
@@ -63,61 +77,90 @@ def enter_text(
     memory: Memory, text: str, step: int, voice: Voice, source: Source | None = None
 ) -> dict[str, Kind]:
     found = values_in(text)
+    if not found:
+        return found
     crowding = (1 + len(found) / _CROWD) ** -0.5
     weights = [weight * crowding for weight in _WEIGHTS[voice]]
     items, time, clock = memory.items, memory.time, memory.clock
-    new = []
-    for value, kind in found.items():
-        item = items.get(value)
-        if item is None and kind is Kind.QUANTITY:  # People add the currency to a record's price.
-            item = items.get(value.lstrip("$€£¥₹").replace(",", ""))
-        if item is None:
-            new.append((value, kind))
-        elif item.clock != clock:
-            item.weight += weights[kind]
-            item.time, item.clock = time, clock
-            if (
-                voice in (Voice.CALL, Voice.ACTION) and item.label == "names" and not item.part
-            ):  # Fewer lines to pay for.
-                item.step = step
-    if len(new) > _MOST_NEW:
-        best = set(sorted(new, key=lambda pair: -weights[pair[1]])[:_MOST_NEW])
-        new = [pair for pair in new if pair in best]
-    ids: dict[int, list[Item]] = {}
-    for value, kind, label in labelled(text, new):
+    new = _mention(memory, found, weights)
+    sorts: dict[int, list[Item]] = {}
+    phrase, quoted_to = "", -1
+    for value, kind, label, at in labelled(text, new):
         weight = weights[kind] * _DEFINITION if label == DEFINES else weights[kind]
         if label:
             weight += _LABELLED * crowding
         elif not weight or (kind is Kind.NUMBER and voice is Voice.TOOL):  # Line numbers, mostly.
             continue
-        item = items[value] = Item(
-            value, "", short_cost(value), step, label or _KIND_LABELS[kind], weight, time, clock
-        )
+        item = items[value] = Item(value, "", short_cost(value), step, label, weight, time, clock)
+        if label or kind not in OBSCURE:
+            item.loose = not label or label == DEFINES
+        else:
+            if at + len(value) > quoted_to:  # Figures that stand together share a phrase.
+                phrase = phrase_around(text, value, at)
+                quoted_to = at + len(phrase) - phrase.rfind(value)
+            _put_in_context(item, phrase if value in phrase else value, voice)
         if kind is Kind.ID:
             item.sort = sort_of(value, label, source.tool if source else voice.value)
-            ids.setdefault(item.sort, []).append(item)
-    for alike in ids.values() if source else ():
-        receipt = source and source.acted and len(found) <= _RECEIPT and len(alike) == 1
-        for item in alike:  # Dozens of one sort in one output are a log's noise.
-            item.weight *= _OF_AN_ACTION if receipt else min(1, _ALIKE / len(alike))
-            item.lasting = bool(receipt)
-    if voice in (Voice.USER, Voice.ACTION):
+        if kind is Kind.ID or kind is Kind.QUANTITY:
+            sorts.setdefault(item.sort, []).append(item)
+    if source:
+        _weigh_by_company(sorts.values(), few=len(found) <= _FEW)
+    elif voice is not Voice.AGENT and voice is not Voice.CALL:
         for value, kind in found.items():
-            if kind is Kind.ID and (item := items.get(value)):
-                item.lasting = True
+            if kind is Kind.ID and (known := items.get(value)):
+                known.lasting = True
     return found
+
+
+def _mention(memory: Memory, found: dict[str, Kind], weights: list[float]) -> list[tuple[str, Kind]]:
+    """Counts a use of each known value, and returns the others."""
+    known, time, clock, quantity = memory.items.get, memory.time, memory.clock, Kind.QUANTITY
+    new = []
+    for value, kind in found.items():
+        item = known(value)
+        if item is None and kind is quantity:  # People add the currency to a record's price.
+            item = known(value.lstrip("$€£¥₹").replace(",", ""))
+        if item is None:
+            new.append((value, kind))
+        elif item.clock != clock:
+            item.weight += weights[kind]
+            item.time, item.clock = time, clock
+    if len(new) > _MOST_NEW:
+        best = set(sorted(new, key=lambda pair: -weights[pair[1]])[:_MOST_NEW])
+        return [pair for pair in new if pair in best]
+    return new
+
+
+def _put_in_context(item: Item, phrase: str, voice: Voice) -> None:
+    """The words count only in part against the value's rank, unless the agent worked it out itself."""
+    item.text = quoted(phrase, 2 * LONGEST)
+    bare, item.cost = item.cost, cost(item.text)
+    if voice is not Voice.AGENT:
+        item.weight *= ((item.cost + 1) / (bare + 1)) ** _FORGIVEN
+
+
+def _weigh_by_company(sorts: Iterable[list[Item]], *, few: bool) -> None:
+    """An output's only id or figure is its point. Dozens of one sort are a log's noise."""
+    for alike in sorts:
+        for item in alike:
+            item.lasting = few and len(alike) == 1
+            item.weight *= _STANDS_OUT if item.lasting else min(1, _ALIKE / len(alike))
 
 
 def enter_arguments(memory: Memory, cells: Iterable[Cell], step: int, voice: Voice) -> None:
     """An argument that is one value goes under its name."""
     values = []
     for cell in cells:
-        values.append(cell.value)
-        if is_short(cell.value) and cell.value not in memory.items and _kind(cell.value) is not None:
-            label = _shown(cell.field or cell.table, 40, quote=False)
-            memory.items[cell.value] = Item(
-                cell.value, "", short_cost(cell.value), step, label, _ARGUMENT, 0, 0
+        value = cell.value
+        if cell.field == LINES and _LINE_NUMBERS.fullmatch(value):
+            memory.items[f"{step} {LINES}"] = Item(
+                value, "", short_cost(value), step, LINES, _SPAN, memory.time, memory.clock, loose=True
             )
+            continue
+        values.append(value)
+        if value not in memory.items and is_short(value) and _kind(value) is not None:
+            label = shown(cell.field or cell.table, 40, quote=False)
+            memory.items[value] = Item(value, "", short_cost(value), step, label, _ARGUMENT, 0, 0)
     enter_text(memory, "\n".join(values), step, voice)
 
 
@@ -127,7 +170,7 @@ def enter_record(
     """`replaces` are the steps that returned the same record before. Their fields give way."""
     items, earned, step = memory.items, {}, source.step
     if replaces:
-        parts = {_shown(cell.part) or "." for cell in cells}
+        parts = {shown(cell.part) or "." for cell in cells}
         stale = [key for key, item in items.items() if item.step in replaces and item.part in parts]
         earned = {key: items.pop(key) for key in stale}
     root = sum(not cell.row for cell in cells)
@@ -145,7 +188,7 @@ def enter_record(
         if kind is Kind.ID:
             item.sort = sort_of(cell.value, cell.field or cell.table, source.tool)
         if not cell.row and cell.field == cell.part:
-            if kind is Kind.ID:
+            if kind is Kind.ID and names_an_id(cell.field):
                 item.weight *= _OF_AN_ACTION if source.acted else _HEADLINE
             elif _SUM_FIELD.search(cell.field):
                 item.weight *= _HEADLINE
@@ -170,20 +213,20 @@ def enter_record(
 
 
 def _item_of(memory: Memory, cell: Cell, step: int, subject: str) -> Item:
-    text = f"{_shown(cell.field, 40, quote=False)}={_shown(cell.value)}" if cell.field else ""
-    row = _shown(cell.row) + (f" {quoted(cell.name, 60)}" if cell.name else "")
+    text = f"{shown(cell.field, 40, quote=False)}={shown(cell.value)}" if cell.field else ""
+    row = shown(cell.row) + (f" {quoted(cell.name, 60)}" if cell.name else "")
     about = cell.name or (cell.field if cell.field[:1].isupper() else "")  # A map from names to ids.
     return Item(
         value=_safe(cell.value),
         text=text,
         cost=short_cost(text or row),
         step=step,
-        label=_shown(cell.table, 40, quote=False),
+        label=shown(cell.table, 40, quote=False),
         weight=0,
         time=memory.time,
         clock=memory.clock,
         row=row,
-        part=_shown(cell.part) or ".",
+        part=shown(cell.part) or ".",
         owner=_safe(cell.row) or subject,
         about=_safe(about[:60].lower()),
     )
@@ -209,18 +252,24 @@ def _field_weight(cell: Cell, kind: Kind | None) -> float:
 
 
 @functools.lru_cache(maxsize=1 << 12)
-def _shown(text: str, size: int = LONGEST, *, quote: bool = True) -> str:
+def shown(text: str, size: int = LONGEST, *, quote: bool = True) -> str:
     if not text or (len(text) <= size and text.isprintable() and _PLAIN.fullmatch(text)):
         return text
     return quoted(text, size) if quote else " ".join(_PLAIN.findall(one_line(text, size)))
 
 
-def enter_file(memory: Memory, path: str, pointer: str, *, changed: bool) -> None:
+def enter_file(memory: Memory, path: str, pointer: str, trail: int) -> None:
+    """A file that was read or changed before it is written has been changed, not made."""
     path = one_line(path, LONGEST).removeprefix("./")
     known = memory.items.get(path)
-    if known and known.step == CHANGED_FILES and not changed:
+    before = known.step if known and known.step < 0 else 0
+    if trail == READ_FILES and before < READ_FILES:
         return
-    text = f"{_shown(path)} [{pointer}]"
-    weight = (known.weight if known else 0) + (_CHANGED if changed else _READ)
-    step = CHANGED_FILES if changed else READ_FILES
-    memory.items[path] = Item(path, text, short_cost(text), step, "", weight, memory.time, memory.clock)
+    if before == WRITTEN_FILES or (trail == WRITTEN_FILES and before):
+        trail = WRITTEN_FILES if before == WRITTEN_FILES else CHANGED_FILES
+    text = f"{shown(path)} [{pointer}]"
+    weight = (known.weight if known else 0) + _FILE_WEIGHTS[trail]
+    item = memory.items[path] = Item(
+        path, text, short_cost(text), trail, "", weight, memory.time, memory.clock
+    )
+    item.lasting = trail == CHANGED_FILES

@@ -1,18 +1,15 @@
-"""The bounded state that stands for evicted messages. Token costs are stored beside their text, so
-that rendering counts almost nothing."""
+"""The bounded state that stands for evicted messages. It is stored as it is defined here."""
 
 from msgspec import Struct
 
-from precompact_policies.notes import Note
-from precompact_policies.summary.text import cost, short_cost
+from precompact_policies.notes import Note, Origin
 
 MEMORY_VERSION = 1
 
-# The file trail takes the form of two steps that come before all others.
-CHANGED_FILES = -4
-READ_FILES = -2
+# The file trail takes the form of steps that come before all others.
+CHANGED_FILES, WRITTEN_FILES, READ_FILES = -6, -4, -2
 # What each sort of step weighs in the digest.
-REPORT, FAILED, ACTION, REPLY, LOOK = 12.0, 4.0, 2.5, 2.0, 0.6
+REPORT, CHANGE, FAILED, EDIT, ACTION, REPLY, LOOK = 30.0, 20.0, 4.0, 3.0, 2.5, 2.0, 0.6
 
 
 class Step(Struct, array_like=True, gc=False):
@@ -21,32 +18,28 @@ class Step(Struct, array_like=True, gc=False):
     clock: int
     time: int  # `Memory.time` when it happened.
     pointer: str
-    title: str = ""  # Enough to say where its values came from.
-    title_cost: int = 0
+    source: str  # What the index calls the text that its values stood in.
+    title: str = ""  # Enough to head its values in the timeline.
     line: str = ""  # In full, for the digest.
-    line_cost: int = 0
     weight: float = 1.0
     subject: str = ""  # Of a result, the record that it holds.
     failed: bool = False
 
-    def word(self, title: str, line: str) -> None:
-        self.title, self.title_cost = title, short_cost(title)
-        self.line, self.line_cost = line, self.title_cost if line == title else cost(line)
-
 
 class Item(Struct, array_like=True, gc=False):
-    """A ledger entry. It shows as `label: row { text }` after its step."""
+    """A ledger entry. It shows as `label: row { text }` after its step, or else in the index."""
 
     value: str
     text: str
-    cost: int
+    cost: int  # Tokens, as all costs.
     step: int
     label: str
     weight: float  # Grows with each use.
     time: int  # Of its last mention.
     clock: int
     row: str = ""
-    lasting: bool = False  # An id that the user gave or the agent acted on.
+    loose: bool = False  # A name, path or link that speaks for itself, and so goes in the index.
+    lasting: bool = False  # An id that the user gave, or that an action took or returned.
     part: str = ""  # For a record's value, the top-level field that holds it.
     owner: str = ""  # The id of its row or record.
     about: str = ""  # What people would call its row, in lower case.
@@ -64,12 +57,13 @@ class Sentence(Struct, array_like=True, gc=False):
 
 
 class Request(Struct, array_like=True):
-    """What is left of a user's message."""
+    """What is left of a user's message or a system notice."""
 
     step: int
     clock: int
     time: int
     pointer: str
+    origin: Origin
     sentences: list[Sentence]
     length: int  # In sentences, before any thinning.
     line: str = ""
@@ -80,7 +74,8 @@ class Pending(Struct, array_like=True):
     step: int
     tool: str = ""
     action: str = ""  # The call in full.
-    changes: list[str] = []  # Files, if it succeeds.
+    source: str = "tool output"  # For its result's step.
+    files: dict[str, int] = {}  # Where each goes in the trail, if the call succeeds.
 
 
 class Failure(Struct, array_like=True, gc=False):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from precompact_policies.notes import Field, Note, Revision
 from precompact_policies.summary.memory import Memory
 from precompact_policies.summary.secrets import redact
-from precompact_policies.summary.text import cost, one_line, printable
+from precompact_policies.summary.text import cost, one_line, printable, quoted
 
 # In the order shown, with how many of a field's notes count as much as one of another's.
 FIELDS: dict[Field, tuple[str, float]] = {
@@ -22,8 +22,9 @@ FIELDS: dict[Field, tuple[str, float]] = {
     "open_questions": ("Open then", 2),
 }
 _SUPERSEDED = ("goal", "status")
+_NEVER_EXTRACTED = ("goal", "facts", "attempts", "do_not_repeat")
 _LONGEST = 600
-_SHARE, _LEAST, _MOST = 0.08, 500, 6000
+_SHARE, _LEAST, _MOST = 0.14, 500, 10_000
 
 
 def revise(memory: Memory, revision: Revision, trigger: int) -> None:
@@ -68,8 +69,19 @@ def lines_of(notes: Iterable[Note]) -> list[str]:
 
 def line_of(note: Note) -> str:
     source = f"reported by {one_line(note.reporter, 40)}" if note.reporter else note.origin
-    text = note.quote if note.field == "constraints" else note.text
-    return f"{FIELDS[note.field][0]} ({source}): “{one_line(text, _LONGEST)}” [{note.pointer}]"
+    verbatim = note.field == "constraints" or note.text.split() == note.quote.split()
+    text = quoted(note.quote, _LONGEST) if verbatim else one_line(note.text, _LONGEST)
+    return f"{FIELDS[note.field][0]} ({source}): {text} [{note.pointer}]"
+
+
+def is_reworded(note: Note) -> bool:
+    """Checking may put a lead-in before a quote, which is no rewording."""
+    return not " ".join(note.text.split()).endswith(" ".join(note.quote.split()))
+
+
+def is_written(note: Note) -> bool:
+    """Whether it takes a model to make such a note."""
+    return note.field in _NEVER_EXTRACTED or is_reworded(note)
 
 
 def _stored(note: Note) -> Note:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from precompact_policies.summary.text import both_ends
+from precompact_policies.summary.text import both_ends, quoted
 
 _EXIT_CODE = re.compile(r"(?:return ?code|[Ee]xit(?:ed with)?[ _](?:code|status))\W{1,3}(-?\d+)")
 _OPENS_BADLY = re.compile(
@@ -18,19 +18,16 @@ _ERROR_LINE = re.compile(
     r"|^.{0,200}?(?:\berror(?: TS\d+)?:|: No such file|: command not found|Permission denied| ERROR ).*",
     re.MULTILINE,
 )
-_VERDICT = re.compile(r"^(?:OK\b.*|[= ]*(?:Tests?:? +)?\d+ (?:passed|failed)\b.*)", re.MULTILINE)
+_MODULES = re.compile(r"^(?:[a-z_]\w*\.)+(?=[A-Z]\w+: )")
+_VERDICT = re.compile(r"^(?:OK\b.*|FAILED \(.*|[= ]*(?:Tests?:? +)?\d+ (?:passed|failed)\b.*)", re.MULTILINE)
 _RETRY = re.compile(
     r"(?:retry|try again)[\w -]{0,16}?\W{1,4}(\d+(?:\.\d+)?(?: ?(?:ms|s|sec\w*|m|min\w*|h|hours?)\b)?)",
     re.IGNORECASE,
 )
-_WRAPPING = re.compile(
-    r"<returncode>-?\d+</returncode>|</?[a-z_]{3,20}>|^[A-Z]{4,20}:\s*$"
-    r"|\A.{0,40}TextContent\(type='text', text=."  # An MCP result, printed or as JSON.
-    r'|\{\s*(?:"_meta": null,\s*)?"content": \[\s*\{\s*"type": "text",\s*"text": "',
-    re.MULTILINE,
-)
+_WRAPPING = re.compile(r"<returncode>-?\d+</returncode>|</?[a-z_]{3,20}>|^[A-Z]{4,20}:\s*$", re.MULTILINE)
 _WAITING = re.compile(r"\b(?:pending|awaiting|waiting|queued|in[ _]progress|requires_\w+)", re.IGNORECASE)
-_MCP_ERROR = re.compile(r'isError(?:=True|": true)')
+NO_OUTPUT = "no output"
+_GIST = 80  # Characters.
 _FAILED_STATES = ("error", "failed", "failure")
 
 
@@ -39,20 +36,24 @@ def unwrapped(text: str) -> str:
     return _WRAPPING.sub("", text).strip()
 
 
-def error_in(text: str, document: Any, *, failed: bool) -> str:
-    """The line that says what went wrong. Empty if nothing did."""
+def error_in(text: str, document: Any, *, failed: bool, searched: bool = False) -> str:
+    """The line that says what went wrong. Empty if nothing did, as when a search only found nothing."""
     if isinstance(document, dict):
         return _error_in_record(document) or (text[:300] if failed else "")
     ends = both_ends(text, 600)
     code = _EXIT_CODE.search(ends) if "xit" in ends or "code" in ends else None
+    if code and code[1] == "1" and searched and len(unwrapped(ends)) < 30:
+        return ""
     if code and code[1] != "0":
         return error_line(text) or f"exit code {code[1]} {unwrapped(ends)[-120:].rpartition(chr(10))[2]}"
     opening = unwrapped(text[:400])
     if _OPENS_BADLY.match(opening):
         return opening
     if failed or "Traceback (most recent call last):\n" in text[-6000:]:
-        return error_line(text) or opening or "no output"
-    return opening if _MCP_ERROR.search(text[-120:]) else ""
+        return error_line(text) or opening or NO_OUTPUT
+    if "failed" in (verdict := _verdict(text)).lower() and not searched and " 0 failed" not in f" {verdict}":
+        return f"{verdict}; {error_line(text)}".removesuffix(f"; {verdict}").rstrip("; ")
+    return ""
 
 
 def _error_in_record(record: dict[str, Any]) -> str:
@@ -69,7 +70,7 @@ def _error_in_record(record: dict[str, Any]) -> str:
 def error_line(text: str) -> str:
     lines: list[str] = _ERROR_LINE.findall(both_ends(text, 2000) + "\n" + text[-2000:])
     explained = [line for line in lines if ": " in line]
-    return (explained or lines or [""])[-1].strip()
+    return _MODULES.sub("", (explained or lines or [""])[-1].strip())
 
 
 def retry_delay(text: str) -> str:
@@ -84,13 +85,23 @@ def is_waiting(text: str, document: Any) -> bool:
     return len(text) < 400 and bool(_WAITING.search(text))
 
 
-def gist(text: str, action: str) -> str:
-    """A test run's verdict, or how the output starts, past any echo of the command."""
-    if len(text) > 200 and (verdicts := _VERDICT.findall(text[-400:])):
-        return str(verdicts[-1]).strip("= ")
-    start = unwrapped(text[:600])
+def gist(text: str, action: str, *, from_the_end: bool) -> str:
+    """A test run's verdict, or a short output whole. Of a long one its start, and of a run its end too."""
+    if len(text) > 200 and (verdict := _verdict(text)):
+        return quoted(verdict, _GIST)
+    start = unwrapped(text[:500])
     first, _, rest = start.partition("\n")
-    return rest if len(first) > 8 and first[:100] in action and rest.strip() else start
+    if len(first) > 8 and first[:100] in action and rest.strip():  # An echo of the command.
+        start = rest
+    if len(start) <= 2 * _GIST or not from_the_end:
+        return quoted(start, 2 * _GIST if len(text) < 400 else _GIST) if start else NO_OUTPUT
+    last = [line for line in unwrapped(text[-400:]).splitlines() if any(map(str.isalpha, line))][-1:]
+    return " … ".join(quoted(part, _GIST) for part in (start.strip("=-# \n").partition("\n")[0], *last))
+
+
+def _verdict(text: str) -> str:
+    verdicts = _VERDICT.findall(text[-400:])
+    return str(verdicts[-1]).strip("= ") if verdicts else ""
 
 
 def buried_error(text: str) -> str:

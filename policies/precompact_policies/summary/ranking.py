@@ -5,24 +5,25 @@ Worth falls with age by a power law, not by halving, so that what mattered once 
 
 import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter, itemgetter
 
-from precompact_policies.summary.memory import Item, Memory
+from precompact_policies.summary.memory import CHANGE, Item, Memory
 from precompact_policies.summary.values import words_in
 
 _FRESH = 0.6  # In triggers. Younger values are all about as likely to be needed.
 _FRESH_STEP = 0.1
 _SPOKEN_OF = 2.0  # For the values of a record that the user or the agent talks about.
 # A value must earn its tokens even where there is room, and the more so in a small summary, which is
-# written again every few turns. Each bar: its lowest, its highest, and itself times the room.
-_BAR = (0.02, 0.14, 60)
-_FIELD_BAR = (0.02, 0.26, 600)  # Higher, since one recall brings a whole record back.
+# written again every few turns. Each bar: its height, the room from which it falls, and how steeply.
+_BAR = (0.4, 900, 3)
+_FIELD_BAR = (0.26, 2300, 1)  # It falls later, since one recall brings a whole record back.
+_LOWEST_BAR = 0.02
 # An id is outdated by others of its sort more than by time: the only one there is hardly ages.
-_RARE, _COMMON, _SLOWLY = 1.6, 0.5, 0.08
-_SORT = attrgetter("sort")
-_TITLE = 28  # Tokens that a step's values must make up for, to get a line.
-_STEP_BAR = 0.5
+_RARE, _COMMON, _SLOWLY = 1.6, 100, 0.08
+_TITLE = 31  # Tokens that a step's values must make up for, to get a line.
+_FULL_TITLE = 1200  # The room above which they need to make up for less.
+_STEP_BAR = 5.0
 
 
 def _worths(memory: Memory, items: Sequence[Item], spoken: str = "") -> list[float]:
@@ -36,10 +37,7 @@ def _worths(memory: Memory, items: Sequence[Item], spoken: str = "") -> list[flo
             name in spoken if " " in name or not name.isascii() else name.lower() in words()
         )
 
-    rarity = {
-        sort: _RARE / alike**_COMMON for sort, alike in Counter(map(_SORT, memory.items.values())).items()
-    }
-    rarity[0] = 0.0
+    rarity = _rarities(memory)
 
     def of_lasting(item: Item) -> float:  # An id, or a record's value, holds until it is replaced.
         freshness = scale / (soon - item.time)
@@ -55,37 +53,48 @@ def _worths(memory: Memory, items: Sequence[Item], spoken: str = "") -> list[flo
     ]
 
 
-def worth_showing(memory: Memory, items: Sequence[Item], spoken: str, room: int | None) -> list[Item]:
+def _rarities(memory: Memory) -> dict[int, float]:
+    """For each sort of id, the freshness that it keeps. Nothing is rare until something else is common."""
+    sizes = Counter(filter(None, map(attrgetter("sort"), memory.items.values())))
+    common = min(max(sizes.values(), default=0), _COMMON)
+    return {0: 0.0} | {sort: _RARE * (common / _COMMON / size) ** 0.5 for sort, size in sizes.items()}
+
+
+def worth_showing(
+    memory: Memory, items: Sequence[Item], spoken: str, room: int | None, headed: Collection[int]
+) -> list[Item]:
     """The best first. `spoken` is what the user and the agent have been saying.
 
-    Without `room`, for a text that is written once, the bars are at their lowest.
+    Without `room`, for a text that is written once, the bars are at their lowest. The values of a step
+    that is not `headed` yet must earn its title too.
     """
     bar, field_bar = (
-        min(max(low, times / room), high) if room else low for low, high, times in (_BAR, _FIELD_BAR)
+        max(_LOWEST_BAR, height * min(1, start / room) ** steepness if room else 0)
+        for height, start, steepness in (_BAR, _FIELD_BAR)
     )
-    gains = dict.fromkeys(memory.steps, 0.0)
+    title = _TITLE * min(1, _FULL_TITLE / room) if room else 0
+    gains = dict.fromkeys(memory.steps, 0.0) | dict.fromkeys(headed, title)
     passed = []
     for pair in zip(_worths(memory, items, spoken), items, strict=True):
         worth, item = pair
-        gain = worth / (field_bar if item.part else bar) - 1
-        if gain >= 0:
+        if (gain := worth / (field_bar if item.part else bar) - 1) >= 0:
             passed.append(pair)
-            if item.step > 0:
+            if item.step > 0 and not item.loose:
                 gains[item.step] += gain * (item.cost + 1)
     passed.sort(key=itemgetter(0), reverse=True)
-    title = _TITLE * bar / _BAR[1] if room else 0
-    return [item for _, item in passed if item.step < 0 or gains[item.step] >= title]
+    return [item for _, item in passed if item.step < 0 or item.loose or gains[item.step] >= title]
 
 
-def telling_steps(memory: Memory, bar: float = _STEP_BAR) -> list[int]:
+def telling_steps(memory: Memory, thrift: float = 0) -> list[int]:
     """Those with a digest line, the most telling first. A result goes with its call."""
-    soon = memory.time + _FRESH_STEP * memory.trigger
+    soon, bar = memory.time + _FRESH_STEP * memory.trigger, thrift * _STEP_BAR
     worths = {
-        number: step.weight * memory.trigger / (soon - step.time)
+        number: step.weight
+        * (memory.trigger / (soon - step.time)) ** (_SLOWLY if step.weight >= CHANGE else 1)
         for number, step in memory.steps.items()
         if step.line and not number % 2
     }
-    return sorted((n for n in worths if worths[n] >= bar), key=worths.__getitem__, reverse=True)
+    return sorted((n for n in worths if worths[n] > bar), key=worths.__getitem__, reverse=True)
 
 
 def prune_items(memory: Memory, most: int) -> None:
@@ -97,7 +106,7 @@ def prune_items(memory: Memory, most: int) -> None:
 
 
 def prune_steps(memory: Memory, most_lines: int) -> None:
-    lines = {*telling_steps(memory, 0)[:most_lines], *(call.step for call in memory.pending.values())}
+    lines = {*telling_steps(memory)[:most_lines], *(call.step for call in memory.pending.values())}
     needed = lines | {step & ~1 for step in {item.step for item in memory.items.values()}}
     memory.steps = {number: step for number, step in memory.steps.items() if number & ~1 in needed}
     for number, step in memory.steps.items():

@@ -83,6 +83,10 @@ def id_field(record: dict[str, Any], collection: str = "") -> str:
     return next(own, fields[0] if fields else "")
 
 
+def names_an_id(field: str) -> bool:
+    return bool(_ID_FIELD.search(field))
+
+
 def name_of(record: dict[str, Any]) -> str:
     return next((record[field] for field in _NAME_FIELDS if isinstance(record.get(field), str)), "")
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from precompact_policies.notes import Origin
 from precompact_policies.summary import cues
 from precompact_policies.summary.memory import Memory, Request, Sentence
 from precompact_policies.summary.text import block, cost, sentences
@@ -18,21 +19,30 @@ from precompact_policies.tokens import count
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_]{2,24}")
 _FIGURE = re.compile(r"\d\d|[$€£¥]\d")
 _NOT_PROSE = re.compile(r"[{}=|\t]|^\W*\d+\W|\S{40}")
-_RULE, _WISH, _QUESTION = 8.0, 2.0, 0.6
+_RULE, _DIRECTIVE, _WISH, _QUESTION, _SMALL_TALK = 8.0, 3.0, 2.0, 0.6, 0.6
+_WORDINGS = (
+    (cues.RULE, _RULE),
+    (cues.PREFERENCE, _WISH),
+    (cues.DIRECTIVE, _DIRECTIVE),
+    (cues.SMALL_TALK, _SMALL_TALK),
+)
+_ON_TOPIC = 1.4
+_LATEST = 12  # Steps.
 _NEWS = 0.2
 _MOST_WORDS = 3000
 _LINE_COST = 7
 _SLACK = 0.85  # Thinning goes below the share, so that it is not due again with the next message.
 
 
-def add(memory: Memory, text: str, step: int, pointer: str) -> None:
-    parts = [_sentence(part, place) for place, part in enumerate(sentences(text))]
+def add(memory: Memory, text: str, step: int, pointer: str, origin: Origin) -> None:
+    work = _words_of_work(memory, step)
+    parts = [_sentence(part, place, work) for place, part in enumerate(sentences(text))]
     known = memory.user_words
     for word, times in Counter(word for part in parts for word in _words(part.text)).items():
         known[word] = known.get(word, 0) + times
     if len(known) > _MOST_WORDS:
         memory.user_words = dict(Counter(known).most_common(_MOST_WORDS * 3 // 4))
-    request = Request(step, memory.clock, memory.time, pointer, parts, len(parts))
+    request = Request(step, memory.clock, memory.time, pointer, origin, parts, len(parts))
     _appraise(memory, [request])
     memory.requests.append(_written(request))
 
@@ -50,7 +60,8 @@ def size(requests: Sequence[Request]) -> int:
 
 
 def size_of_rules(requests: Sequence[Request]) -> int:
-    return sum(part.cost + _LINE_COST for request in requests for part in request.sentences if part.rule)
+    parts = (part for request in requests for part in request.sentences)
+    return sum(part.cost + _LINE_COST for part in parts if part.rule and part.wording != _DIRECTIVE)
 
 
 def thinned(memory: Memory, requests: Sequence[Request], tokens: int) -> list[Request]:
@@ -90,7 +101,7 @@ def thin_text(text: str, tokens: int) -> str:
     if count(text) <= tokens:
         return text
     memory = Memory()
-    add(memory, text, 0, "")
+    add(memory, text, 0, "", "user")
     for part in memory.requests[0].sentences:
         part.worth *= 1 + 12 / (1 + part.place / 3)
     kept = thinned(memory, memory.requests, tokens)
@@ -109,15 +120,24 @@ def is_rule(sentence: str) -> bool:
     return bool(cues.RULE.search(sentence.lower()))
 
 
-def _sentence(text: str, place: int) -> Sentence:
-    lower = text.lower().rstrip()
+def _words_of_work(memory: Memory, step: int) -> set[str]:
+    """Those of the goal and the latest calls."""
+    calls = (memory.steps.get(number) for number in range(step - 2 * _LATEST, step, 2))
+    text = " ".join([memory.goal[:1000], *(call.title for call in calls if call and call.line)])
+    return {word for word in _WORD.findall(text.lower()) if len(word) > 4 or not word.isascii()}
+
+
+def _sentence(text: str, place: int, work: set[str]) -> Sentence:
+    lower = text.lower().strip()
     if lower.endswith(cues.QUESTION_MARKS):
         wording = _QUESTION
     else:
-        wording = _RULE if cues.RULE.search(lower) else _WISH if cues.PREFERENCE.search(lower) else 1.0
-    rule = wording == _RULE
+        wording = next((worth for cue, worth in _WORDINGS if cue.search(lower)), 1.0)
+    rule = wording >= _DIRECTIVE
     if _NOT_PROSE.search(text) and text.isascii():
         wording /= 2
+    if wording < _DIRECTIVE and not work.isdisjoint(_WORD.findall(lower)):
+        wording *= _ON_TOPIC
     return Sentence(text, place, count(text.rstrip()), rule, wording, bool(_FIGURE.search(text)))
 
 
@@ -139,7 +159,7 @@ def _appraise(memory: Memory, requests: Sequence[Request]) -> None:
             for rule in echoed:
                 if sum(other is rule for other in echoed) > 1:
                     part.rule, part.worth = True, max(part.worth, rule.worth)
-            if part.rule and part.wording > _WISH:
+            if part.rule and part.wording >= _DIRECTIVE:
                 rules.update(dict.fromkeys(rare, part))
         # A message with much to say gets to its point early, and earns no more room than a few.
         crowding = max(1, sum(part.worth > _NEWS for part in request.sentences)) ** -0.25
@@ -155,6 +175,6 @@ def _keeping(request: Request, places: set[int]) -> Request:
 
 
 def _written(request: Request) -> Request:
-    request.line = f"[{request.pointer}] user: {block(text_of(request))}"
+    request.line = f"[{request.pointer}] {request.origin}: {block(text_of(request))}"
     request.cost = cost(request.line) + 1
     return request

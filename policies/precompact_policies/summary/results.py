@@ -5,13 +5,14 @@ from collections import Counter
 from typing import Any
 
 from precompact_policies.messages import Result
-from precompact_policies.summary import ledger, outcomes, records
-from precompact_policies.summary.memory import FAILED, LOOK, Failure, Memory, Pending, Step
+from precompact_policies.summary import envelopes, ledger, outcomes, records
+from precompact_policies.summary.memory import CHANGE, EDIT, FAILED, LOOK, Failure, Memory, Pending, Step
 from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import (
     LONGEST_READ,
     as_displayed,
     both_ends,
+    is_binary,
     one_line,
     quoted,
     unescaped,
@@ -19,36 +20,57 @@ from precompact_policies.summary.text import (
 from precompact_policies.summary.values import Kind, kind_of
 
 _MOST_OPEN = 32  # Each of: unfinished actions, kinds of failure.
+_RECOVERED = 1.5 * FAILED  # It worked this time, and that is what must show.
+_SILENT = ("ok", outcomes.NO_OUTPUT)  # An edit's line says that much.
+_BINARY = "(binary data, not readable)"
 _DIGITS = re.compile(r"\d+")
 
 
 def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> None:
-    text = redact(as_displayed(both_ends(result.text, LONGEST_READ)))
+    text, flagged = envelopes.opened(both_ends(result.text, LONGEST_READ))
+    text = _BINARY if is_binary(text) else redact(as_displayed(text))
     document, rest = records.parse(text)
     if document is None and (plain := unescaped(text)) is not text:
         text = rest = redact(plain)
-    step = memory.steps[call.step + 1] = Step(memory.clock, memory.time, pointer)
+    step = memory.steps[call.step + 1] = Step(memory.clock, memory.time, pointer, call.source)
+    asked, arrow = memory.steps[call.step], f"→ [{pointer}]"
     ids = _enter_values(memory, call, document, rest)
-    memory.awaited = [value for value in memory.awaited if value not in ids]
-    if outcomes.is_waiting(text, document):
+    if memory.awaited:
+        memory.awaited = [value for value in memory.awaited if value not in ids]
+    if ids and outcomes.is_waiting(text, document):
         _await(memory, ids[:3])
-    if error := outcomes.error_in(text, document, failed=result.failed):
+    if error := outcomes.error_in(
+        text, document, failed=result.failed or flagged, searched=asked.weight == LOOK
+    ):
         _note_failure(memory, call, error, outcomes.retry_delay(text))
         return
-    asked, arrow = memory.steps[call.step], f"→ [{pointer}]"
-    for path in call.changes:
-        ledger.enter_file(memory, path, asked.pointer, changed=True)
+    for path, trail in call.files.items():
+        ledger.enter_file(memory, path, asked.pointer, trail)
+    if isinstance(document, list):
+        outcome = f"{len(document)} rows" if len(document) != 1 else "1 row"
+    elif document is not None:
+        outcome = _receipt(document, asked) if asked.weight == CHANGE else "ok"
+    else:
+        outcome = "ok" if call.files else outcomes.gist(rest, call.action, from_the_end=asked.weight > LOOK)
     if asked.weight == LOOK and len(call.action) < 200:  # Of a look-up, only the answer is worth a pointer.
-        title, line = (
-            f"[{pointer}] {words.removeprefix(f'[{asked.pointer}] ')}" for words in (asked.title, asked.line)
-        )
-        asked.word(title, line if document is None else title)
+        asked.title = f"[{pointer}] {asked.title.removeprefix(f'[{asked.pointer}] ')}"
+        asked.line = f"[{pointer}] {asked.line.removeprefix(f'[{asked.pointer}] ')}"
         arrow = "→"
-    gist = outcomes.gist(rest, call.action) if document is None else ""
-    step.word(arrow, f"{arrow} {quoted(gist, 100 if len(text) < 400 else 60) if gist else _size(text)}")
+    if document is not None and asked.weight == LOOK:
+        asked.line = asked.title
+    step.title, step.line = arrow, "" if asked.weight == EDIT and outcome in _SILENT else f"{arrow} {outcome}"
     for key in [key for key, failure in memory.failures.items() if failure.call == call.action]:
         if failed := memory.steps.get(memory.failures.pop(key).step):
-            failed.weight, asked.weight = LOOK, FAILED  # It worked this time, and that is what must show.
+            failed.weight = LOOK
+            asked.weight = max(asked.weight, _RECOVERED)
+
+
+def _receipt(record: dict[str, Any], asked: Step) -> str:
+    """The id of what a change made."""
+    field = records.id_field(record)
+    if not field or record[field] in asked.title:
+        return "ok"
+    return f"{ledger.shown(field, 40, quote=False)}={ledger.shown(record[field])}"
 
 
 def _await(memory: Memory, ids: list[str]) -> None:
@@ -57,10 +79,6 @@ def _await(memory: Memory, ids: list[str]) -> None:
     while len(memory.awaited) > _MOST_OPEN:
         sorts = [item.sort if (item := memory.items.get(value)) else 0 for value in memory.awaited]
         del memory.awaited[sorts.index(Counter(sorts).most_common(1)[0][0])]
-
-
-def _size(text: str) -> str:
-    return "ok" if len(text) > 12 or not text.strip() else quoted(text, 12)
 
 
 def _enter_values(memory: Memory, call: Pending, document: Any, prose: str) -> list[str]:
@@ -94,9 +112,9 @@ def _note_failure(memory: Memory, call: Pending, error: str, delay: str) -> None
     failed = f"→ [{step.pointer}] failed" + (f" {count} times" if count > 1 else "")
     short, long = (
         text if not delay or outcomes.retry_delay(text) else f"{text}, retry after {delay}"
-        for text in (quoted(error, 70), quoted(error, 160))
+        for text in (quoted(error, 110), quoted(error, 200))
     )
-    step.word(f"{failed} {short}", f"{failed} {long}")
+    step.title, step.line = f"{failed} {short}", f"{failed} {long}"
     step.failed = True
     memory.steps[call.step].weight = FAILED * min(count, 4)
 

@@ -26,7 +26,7 @@ def printable(text: str) -> str:
     """Without terminal codes, control characters and lone surrogates."""
     if "\x1b" in text:
         text = _TERMINAL_CODES.sub("", text)
-    return _UNPRINTABLE.sub(" ", text)
+    return text if text.replace("\n", " ").isprintable() else _UNPRINTABLE.sub(" ", text)
 
 
 def as_displayed(text: str) -> str:
@@ -36,6 +36,12 @@ def as_displayed(text: str) -> str:
     if "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
     return text
+
+
+def is_binary(text: str) -> bool:
+    """A file's bytes, printed as they are or with escapes."""
+    sample = text[200:2200]
+    return sum(map(sample.count, ("\\u000", "\\x0", "\0", "\ufffd"))) > 40
 
 
 def unescaped(text: str) -> str:
@@ -56,7 +62,9 @@ def both_ends(text: str, size: int) -> str:
 
 def one_line(text: str, size: int) -> str:
     """The start of `text`, in a form that can neither leave its line nor close a quotation."""
-    line = " ".join(printable(text.lstrip()[: 4 * size]).split())
+    line = " ".join(text.lstrip()[: 3 * size].split())
+    if not line.isprintable():
+        line = " ".join(printable(line).split())
     if len(line) > size:
         space = line.rfind(" ", 0, size + 1)
         line = line[: space if space > size // 3 else size] + "…"

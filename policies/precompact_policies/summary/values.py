@@ -17,8 +17,9 @@ class Kind(IntEnum):
     TERM = 6  # Compounds that may be plain language: "read-only", "and/or", "os.path", "TODO".
 
 
+OBSCURE = frozenset((Kind.ID, Kind.QUANTITY, Kind.NUMBER))  # These mean nothing without a label.
 LONGEST = 300
-DEFINES = "defines"
+DEFINES, LINES = "defines", "lines"
 _MOST_KNOWN = 1 << 16
 
 _BREAKS = b"\"'`()[]{}<>|;*\\!^" + bytes(range(32)) + b"\x7f"
@@ -38,14 +39,18 @@ _FILE_ENDING = re.compile(
 )
 _PATH = re.compile(r"^[.~]*/.*/|^[^A-Z]*/[^A-Z]*/|/.*\.[a-z]|\.[a-z]+/")
 _WINDOWS_PATH = re.compile(r"(?<![\w\\])[A-Z]:\\[\w\\.$~-]{2,250}\w")
+_ESCAPE = re.compile(r"\\(?:u[\da-f]{4}|x[\da-f]{2})|&#\d+;")
 _HUMP = re.compile(r"[^\W\dA-Z_][A-Z]|[A-Z]{2}[a-z]{2}")
 _ID = re.compile(
     r"\d{5}|\d{3}.*[^\W\d]{3}|[^\W\d].*\d{3}|^[A-Z]+-\d+$|^#\d+$|\d-\d{3}|\w@\w|^\d+(?:\.\d+){3}$"
 )
 _CODE_LIKE = re.compile(r"(?=.*\d)(?:[A-Z\d]{5,}|[a-f\d]{7,})")
 _PREFIX = re.compile(r"[^\W\d_]{1,12}[_-]|\D{0,12}(?=[\d.-]+$)")
-_DEFINITION = re.compile(r"\b(?:def|class|function|func|fn|interface|struct|enum|type|const) $")
-_FIELD = re.compile(r"([^\W\d][\w-]{0,30}(?: [^\W\d]{2,12})?)[\"'*]{0,2} ?[:=：][ \"'*`]{0,4}$")
+_DEFINITIONS = ("def ", "class ", "function ", "func ", "fn ", "interface ", "struct ", "enum ", "const ")
+_NAMING = ("name", "id", "status", "state", "version", "branch", "url", "link", "path", "file")
+_CLAUSE_END = re.compile(r"[\n。;|]|[.!?](?: |$)")
+_BEFORE, _AFTER = 40, 18  # Characters of a phrase.
+_FIELD = re.compile(r"(?<![\w./-])([^\W\d][\w-]{0,30}(?: [^\W\d]{2,12})?)[\"'*]{0,2} ?[:=：][ \"'*`]{0,4}$")
 _LEAD = re.compile(r"((?:[^\W\d]{1,20} ){0,2}[^\W\d]{1,24})[ \"'`*(#]{0,3}$")
 
 
@@ -55,6 +60,8 @@ def values_in(text: str) -> dict[str, Kind]:
     if ":\\" in text:
         found = dict.fromkeys(_WINDOWS_PATH.findall(text), Kind.PATH)
         text = _WINDOWS_PATH.sub(" ", text)
+    if "\\" in text or "&#" in text:
+        text = _ESCAPE.sub(" ", text)
     chunks = dict.fromkeys(text.encode(errors="replace").translate(_TO_SPACES).split())
     found.update(chain.from_iterable(map(_KNOWN.__getitem__, chunks)))
     return found
@@ -65,7 +72,7 @@ def words_in(text: str) -> set[str]:
     spaced = text.replace("“", " ").replace("”", " ").encode(errors="replace").translate(_TO_SPACES).decode()
     for mark in (". ", ", ", ": ", "? ", "=", " ./"):
         spaced = spaced.replace(mark, " ")
-    return set(spaced.split())
+    return {*spaced.split(), *(_WINDOWS_PATH.findall(text) if ":\\" in text else ())}
 
 
 def _in_chunk(chunk: bytes) -> tuple[tuple[str, Kind], ...]:
@@ -128,26 +135,45 @@ def sort_of(value: str, label: str, tool: str) -> int:
     return zlib.crc32(f"{tool} {label} {prefix[0] if prefix else '*'}".encode(errors="replace")) or 1
 
 
-def labelled(text: str, values: Iterable[tuple[str, Kind]]) -> Iterator[tuple[str, Kind, str]]:
-    """Adds what the text calls each value, if anything. `values` come in order of appearance."""
+def labelled(text: str, values: Iterable[tuple[str, Kind]]) -> Iterator[tuple[str, Kind, str, int]]:
+    """Adds what the text calls each value, if anything, and its place. `values` come in that order."""
     done = 0
     for value, kind in values:
         at = text.find(value, done)
         while at > 0 and (text[at - 1].isalnum() or text[at - 1] == "_") and text[at - 1].isascii():
             at = text.find(value, at + 1)
-        done = max(done, at)
-        yield value, kind, _label(text[max(0, at - 48) : max(0, at)].rpartition("\n")[2], kind)
+        if at <= 0:
+            yield value, kind, "", at
+            continue
+        done, before = at, text[at - 48 if at > 48 else 0 : at]
+        if before.endswith(_DEFINITIONS):
+            yield value, kind, DEFINES, at
+        elif kind in OBSCURE:
+            yield value, kind, _label(before.rpartition("\n")[2], value, kind), at
+        elif before.endswith((": ", ': "')):  # In code, most of what looks like a key says little.
+            key = _label(before.rpartition("\n")[2], value, kind)
+            yield value, kind, key if key.lower().endswith(_NAMING) else "", at
+        else:
+            yield value, kind, "", at
 
 
-def _label(before: str, kind: Kind) -> str:
-    if kind in (Kind.SYMBOL, Kind.TERM):
-        if _DEFINITION.search(before[-11:]):
-            return DEFINES
-        if not before.endswith((": ", ': "')):  # In code, `a = b` says little about b.
-            return ""
+def _label(before: str, value: str, kind: Kind) -> str:
+    """A key, or the noun before an id. A figure needs more than a word to be understood."""
     if before.rstrip(" \"'*`").endswith((":", "=", "：")):
         return found[1] if (found := _FIELD.search(before)) else ""
-    if kind in (Kind.ID, Kind.QUANTITY) and (found := _LEAD.search(before)):
+    if kind is Kind.ID and value.lower() != value.upper() and (found := _LEAD.search(before)):
         words = found[1].split()
         return " ".join(words[-1:] if len(words[-1]) > 3 else words)[-24:]
     return ""
+
+
+def phrase_around(text: str, value: str, at: int) -> str:
+    """The value with the nearest words of its clause."""
+    if at < 0:
+        return value
+    end = at + len(value)
+    before = _CLAUSE_END.split(text[max(0, at - _BEFORE) : at])
+    after = _CLAUSE_END.split(text[end : end + _AFTER], 1)
+    start = before[-1] if before[1:] or at <= _BEFORE else before[0].partition(" ")[2]
+    rest = after[0] if after[1:] or end + _AFTER >= len(text) else after[0].rpartition(" ")[0]
+    return f"{start}{value}{rest}".replace("**", "").strip("-* ")

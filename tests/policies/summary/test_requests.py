@@ -125,7 +125,6 @@ def test_claims_are_whole_sentences_from_users_and_agents_only():
     assert all(claim.text == claim.quote for claim in claims)
     assert {(claim.field, claim.text, claim.pointer) for claim in claims} == {
         ("preferences", "I prefer the aisle seat.", "m2"),
-        ("status", "We decided to take the early train.", "m5"),
-        ("status", "The tickets are booked for Monday.", "m5"),
+        ("status", "We decided to take the early train. The tickets are booked for Monday.", "m5"),
         ("open_questions", "Shall I pay now?", "m5"),
     }

@@ -1,0 +1,24 @@
+"""Takes a tool's own output out of the MCP result that carries it, printed or as JSON."""
+
+import json
+import re
+
+_PRINTED = re.compile(r"""TextContent\(type='text', text=('(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")""")
+_AS_JSON = re.compile(r'\{\s*(?:"_meta": ?null,\s*)?"content": ?\[\s*\{\s*"type": ?"text",')
+
+
+def opened(text: str) -> tuple[str, bool]:
+    """The output, and whether the envelope marks it as an error. Other text stays as it is."""
+    try:
+        if "TextContent(" in text[:80] and (literals := _PRINTED.findall(text)):
+            return "\n".join(map(_unquoted, literals)), "isError=True" in text[-120:]
+        if _AS_JSON.match(text):
+            result = json.loads(text)
+            return "\n".join(part["text"] for part in result["content"]), result.get("isError") is True
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    return text, False
+
+
+def _unquoted(literal: str) -> str:
+    return literal[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape")

@@ -1,0 +1,56 @@
+"""Lays out the file trail, and the names that speak for themselves, apart from the timeline."""
+
+from precompact_policies.summary.memory import CHANGED_FILES, READ_FILES, WRITTEN_FILES, Item, Memory
+from precompact_policies.summary.text import short_cost
+
+_TRAILS = {CHANGED_FILES: "Files changed:", WRITTEN_FILES: "Files written:", READ_FILES: "Files read:"}
+_HEADING = "Names, paths and links that appeared, for exact spelling:"
+
+
+class Index:
+    def __init__(self, memory: Memory) -> None:
+        self._steps = memory.steps
+        self._files: dict[int, list[str]] = {}
+        self._names: dict[int, dict[str, list[str]]] = {}  # By step and label.
+        self._sources: set[str] = set()
+
+    def add(self, item: Item, room: int) -> int | None:
+        """What it cost to show the item, or None if `room` is too small."""
+        if item.step < 0:
+            price = item.cost + (0 if item.step in self._files else short_cost(_TRAILS[item.step]) + 1)
+            if price <= room:
+                self._files.setdefault(item.step, []).append(item.text)
+            return price if price <= room else None
+        labels = self._names.get(item.step)
+        price = item.cost + (self._opening_price(item.step) if labels is None else 0)
+        if item.label and not (labels and item.label in labels):
+            price += short_cost(f"{item.label}:") + 1
+        if price > room:
+            return None
+        if labels is None:
+            labels = self._names[item.step] = {}
+            self._sources.add(self._steps[item.step].source)
+        labels.setdefault(item.label, []).append(item.value)
+        return price
+
+    def _opening_price(self, number: int) -> int:
+        step = self._steps[number]
+        price = short_cost(f"[{step.pointer}]") + 1
+        if step.source not in self._sources:
+            price += short_cost(f"In {step.source}:") + 2
+        return price if self._sources else price + short_cost(_HEADING) + 1
+
+    def trail(self) -> list[str]:
+        return [" ".join([_TRAILS[trail], *texts]) for trail, texts in sorted(self._files.items())]
+
+    def lines(self) -> list[str]:
+        parts: dict[str, list[str]] = {}
+        for number, labels in sorted(self._names.items()):
+            step = self._steps[number]
+            groups = (
+                " ".join([f"{label}:", *labels[label]] if label else labels[label])
+                for label in sorted(labels)
+            )
+            parts.setdefault(step.source, []).append(f"[{step.pointer}] {'; '.join(groups)}")
+        lines = [f"In {source}: {' '.join(texts)}" for source, texts in parts.items()]
+        return [_HEADING, *lines] if lines else []
