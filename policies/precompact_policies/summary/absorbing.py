@@ -23,7 +23,7 @@ from precompact_policies.summary.text import (
 
 _GOAL_TOKENS = 2000
 _LONGEST_SAID = 8000
-_LONGEST_REPLY, _LONGEST_REPORT = 280, 400
+_REPLY_SIZES, _LONGEST_REPORT = (110, 280), 400
 _MOST_PENDING = 256
 _TOKENS_PER_ITEM = 16
 _NO_CALL = "(call not shown)"
@@ -95,8 +95,10 @@ def _take(memory: Memory, entry: Entry) -> None:
         step = _add_step(memory, entry, "a subagent's report", line, line, REPORT)
         ledger.enter_text(memory, speech.without_markup(text), step, Voice.REPORT)
     elif text:
-        title = f"[{entry.pointer}] {_speaker(entry)} said"
-        line = f"{title} {quoted(speech.past_greeting(text), _LONGEST_REPLY)}"
+        said = speech.past_greeting(text)
+        title, line = (
+            f"[{entry.pointer}] {_speaker(entry)} said {quoted(said, size)}" for size in _REPLY_SIZES
+        )
         weight = REPLY * min(1, len(text) / 100) ** 2
         step = _add_step(memory, entry, f"what {_speaker(entry)} said", title, line, weight)
         ledger.enter_text(memory, text, step, Voice.AGENT)

@@ -212,8 +212,12 @@ class Composer:
         memory, setting, since = self._memory, self._setting, self._setting.since
         beside = words_in(f"{setting.beside}\n")
         told = words_in("\n".join([*notes, *self._timeline.heads.values(), ""]))
+        steps, omit = memory.steps, setting.omit
+        verbatim = {n for n, step in steps.items() if not step.line and not n % 2 and step.pointer in omit}
         items = [
-            i for i in memory.items.values() if i.clock > since and (i.step < 0 or i.value not in beside)
+            i
+            for i in memory.items.values()
+            if i.clock > since and (i.step < 0 or (i.value not in beside and i.step not in verbatim))
         ]
         untold = [item for item in items if item.value not in told or item.step < 0]
         asked = (request.line for request in self._asked[-10:])

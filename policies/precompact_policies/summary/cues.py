@@ -28,8 +28,8 @@ RULE = _any_of(
 )
 # Weaker marks of what is meant to last: an order to leave things so, a word that covers all cases, a limit.
 DIRECTIVE = _any_of(
-    r"^(?:(?:please|also|and|but|oh|btw),? ){0,2}(?:keep|leave|use|stick|treat|prefer|skip|ignore|exclude|limit"
-    r"|hold|ensure|every|each|any|anything|nothing|nobody|no one|whenever)"
+    r"^(?:(?:please|also|and|but|oh|btw),? ){0,2}(?:keep|leave|use|stick|treat|prefer|skip|ignore"
+    r"|exclude|limit|hold|ensure|every|each|any|anything|nothing|nobody|no one|whenever)"
     r"|(?:stays?|remains?|are|is) (?:out|off|untouched|unchanged|frozen|private|confidential)"
     r"|only|except|by default|from here on|in future|at all times|until further|has to|needs? to be"
     r"|nur|jede[rsnm]?|außer|solo|sólo|solamente|cada|excepto|apenas|somente|seulement|uniquement|chaque|sauf"

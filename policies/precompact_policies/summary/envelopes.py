@@ -3,7 +3,7 @@
 import json
 import re
 
-_PRINTED = re.compile(r"""TextContent\(type='text', text=('(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")""")
+_PRINTED = re.compile(r"""TextContent\(type='text', text=('(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?)""")
 _AS_JSON = re.compile(r'\{\s*(?:"_meta": ?null,\s*)?"content": ?\[\s*\{\s*"type": ?"text",')
 
 
@@ -11,7 +11,8 @@ def opened(text: str) -> tuple[str, bool]:
     """The output, and whether the envelope marks it as an error. Other text stays as it is."""
     try:
         if "TextContent(" in text[:80] and (literals := _PRINTED.findall(text)):
-            return "\n".join(map(_unquoted, literals)), "isError=True" in text[-120:]
+            inner, flagged = opened("\n".join(map(_unquoted, literals)))  # A gateway wraps it again.
+            return inner, flagged or "isError=True" in text[-120:]
         if _AS_JSON.match(text):
             result = json.loads(text)
             return "\n".join(part["text"] for part in result["content"]), result.get("isError") is True
@@ -21,4 +22,5 @@ def opened(text: str) -> tuple[str, bool]:
 
 
 def _unquoted(literal: str) -> str:
-    return literal[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape")
+    """It lacks its closing quote if the output was cut short."""
+    return literal[1:].removesuffix(literal[0]).encode("latin-1", "backslashreplace").decode("unicode_escape")

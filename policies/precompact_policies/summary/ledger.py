@@ -85,6 +85,7 @@ def enter_text(
     new = _mention(memory, found, weights)
     sorts: dict[int, list[Item]] = {}
     phrase, quoted_to = "", -1
+    telling = voice in (Voice.USER, Voice.REPORT) or (voice is Voice.TOOL and len(found) <= _CROWD)
     for value, kind, label, at in labelled(text, new):
         weight = weights[kind] * _DEFINITION if label == DEFINES else weights[kind]
         if label:
@@ -98,7 +99,7 @@ def enter_text(
             if at + len(value) > quoted_to:  # Figures that stand together share a phrase.
                 phrase = phrase_around(text, value, at)
                 quoted_to = at + len(phrase) - phrase.rfind(value)
-            _put_in_context(item, phrase if value in phrase else value, voice)
+            _put_in_context(item, phrase if value in phrase else value, _FORGIVEN if telling else 0)
         if kind is Kind.ID:
             item.sort = sort_of(value, label, source.tool if source else voice.value)
         if kind is Kind.ID or kind is Kind.QUANTITY:
@@ -131,12 +132,11 @@ def _mention(memory: Memory, found: dict[str, Kind], weights: list[float]) -> li
     return new
 
 
-def _put_in_context(item: Item, phrase: str, voice: Voice) -> None:
-    """The words count only in part against the value's rank, unless the agent worked it out itself."""
+def _put_in_context(item: Item, phrase: str, forgiven: float) -> None:
+    """`forgiven` is how far the words do not count against the value's rank."""
     item.text = quoted(phrase, 2 * LONGEST)
     bare, item.cost = item.cost, cost(item.text)
-    if voice is not Voice.AGENT:
-        item.weight *= ((item.cost + 1) / (bare + 1)) ** _FORGIVEN
+    item.weight *= ((item.cost + 1) / (bare + 1)) ** forgiven
 
 
 def _weigh_by_company(sorts: Iterable[list[Item]], *, few: bool) -> None:

@@ -13,9 +13,9 @@ _OPENS_BADLY = re.compile(
     re.IGNORECASE,
 )
 _ERROR_LINE = re.compile(
-    r"^(?:E +)?[\w.]*(?:Error|Exception|DoesNotExist)\b(?::.*|$)"
+    r"^(?:E +)?[\w.]*(?:Error|Exception|DoesNotExist)\b(?:: *\S.*|(?<=\w{6})$)"
     r"|^(?:\w+\.)+[A-Z]\w+: .*|^(?:FAILED|ERROR|FATAL|fatal|error|panic)\b.*"
-    r"|^.{0,200}?(?:\berror(?: TS\d+)?:|: No such file|: command not found|Permission denied| ERROR ).*",
+    r"|^.{0,200}?(?:\berror(?: TS\d+)?:|: No such file|: command not found|: No module named|Permission denied| ERROR ).*",
     re.MULTILINE,
 )
 _MODULES = re.compile(r"^(?:[a-z_]\w*\.)+(?=[A-Z]\w+: )")
@@ -33,7 +33,7 @@ _FAILED_STATES = ("error", "failed", "failure")
 
 def unwrapped(text: str) -> str:
     """Without the tags that a harness puts around text."""
-    return _WRAPPING.sub("", text).strip()
+    return (_WRAPPING.sub("", text) if "<" in text or ":\n" in text else text).strip()
 
 
 def error_in(text: str, document: Any, *, failed: bool, searched: bool = False) -> str:
@@ -50,8 +50,11 @@ def error_in(text: str, document: Any, *, failed: bool, searched: bool = False) 
     if _OPENS_BADLY.match(opening):
         return opening
     if failed or "Traceback (most recent call last):\n" in text[-6000:]:
-        return error_line(text) or opening or NO_OUTPUT
-    if "failed" in (verdict := _verdict(text)).lower() and not searched and " 0 failed" not in f" {verdict}":
+        return error_line(text) or (opening if failed else _last_line(text)) or NO_OUTPUT
+    if (
+        "failed" in (verdict := "" if searched else _verdict(text)).lower()
+        and " 0 failed" not in f" {verdict}"
+    ):
         return f"{verdict}; {error_line(text)}".removesuffix(f"; {verdict}").rstrip("; ")
     return ""
 
@@ -95,8 +98,13 @@ def gist(text: str, action: str, *, from_the_end: bool) -> str:
         start = rest
     if len(start) <= 2 * _GIST or not from_the_end:
         return quoted(start, 2 * _GIST if len(text) < 400 else _GIST) if start else NO_OUTPUT
-    last = [line for line in unwrapped(text[-400:]).splitlines() if any(map(str.isalpha, line))][-1:]
-    return " … ".join(quoted(part, _GIST) for part in (start.strip("=-# \n").partition("\n")[0], *last))
+    ends = (start.strip("=-# \n").partition("\n")[0], _last_line(text))
+    return " … ".join(quoted(end, _GIST) for end in ends if end)
+
+
+def _last_line(text: str) -> str:
+    lines = reversed(unwrapped(text[-400:]).splitlines())
+    return next((line for line in lines if any(map(str.isalpha, line))), "")
 
 
 def _verdict(text: str) -> str:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from operator import attrgetter, itemgetter
 
-from precompact_policies.summary.memory import CHANGE, Item, Memory
+from precompact_policies.summary.memory import CHANGE, FAILED, Item, Memory
 from precompact_policies.summary.values import words_in
 
 _FRESH = 0.6  # In triggers. Younger values are all about as likely to be needed.
@@ -89,12 +89,16 @@ def telling_steps(memory: Memory, thrift: float = 0) -> list[int]:
     """Those with a digest line, the most telling first. A result goes with its call."""
     soon, bar = memory.time + _FRESH_STEP * memory.trigger, thrift * _STEP_BAR
     worths = {
-        number: step.weight
-        * (memory.trigger / (soon - step.time)) ** (_SLOWLY if step.weight >= CHANGE else 1)
+        number: step.weight * (memory.trigger / (soon - step.time)) ** _ageing(step.weight)
         for number, step in memory.steps.items()
         if step.line and not number % 2
     }
     return sorted((n for n in worths if worths[n] > bar), key=worths.__getitem__, reverse=True)
+
+
+def _ageing(weight: float) -> float:
+    """A change stays true, and a failure stays worth avoiding."""
+    return _SLOWLY if weight >= CHANGE else 0.5 if weight >= FAILED else 1
 
 
 def prune_items(memory: Memory, most: int) -> None:

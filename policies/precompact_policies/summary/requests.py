@@ -4,6 +4,7 @@ A sentence is worth what it adds. Small talk and pasted filler repeat their word
 and that holds in any language. Wording that marks a rule adds to this, and stops it from ageing.
 """
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -141,8 +142,9 @@ def _sentence(text: str, place: int, work: set[str]) -> Sentence:
     return Sentence(text, place, count(text.rstrip()), rule, wording, bool(_FIGURE.search(text)))
 
 
-def _words(text: str) -> list[str]:
-    return list(dict.fromkeys(_WORD.findall(text.lower())))
+@functools.lru_cache(maxsize=1 << 12)
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_WORD.findall(text.lower())))
 
 
 def _appraise(memory: Memory, requests: Sequence[Request]) -> None:

@@ -32,6 +32,8 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
     document, rest = records.parse(text)
     if document is None and (plain := unescaped(text)) is not text:
         text = rest = redact(plain)
+    elif "\\n" in rest and ":\\" not in rest:
+        rest = rest.replace("\\n", " ")  # Or the next word would seem to start with an n.
     step = memory.steps[call.step + 1] = Step(memory.clock, memory.time, pointer, call.source)
     asked, arrow = memory.steps[call.step], f"→ [{pointer}]"
     ids = _enter_values(memory, call, document, rest)
@@ -116,7 +118,7 @@ def _note_failure(memory: Memory, call: Pending, error: str, delay: str) -> None
     )
     step.title, step.line = f"{failed} {short}", f"{failed} {long}"
     step.failed = True
-    memory.steps[call.step].weight = FAILED * min(count, 4)
+    memory.steps[call.step].weight = FAILED * min(count, 3)
 
 
 def _merge(memory: Memory, earlier: int, later: int) -> None:

@@ -4,7 +4,6 @@ from precompact_policies.summary.memory import Item, Memory
 from precompact_policies.summary.text import short_cost
 
 _BRACES = 2
-_BRIEF = 120  # Characters of an older reply.
 _GAP = 5  # Fewer steps than this are left out without a word.
 _GAP_COST = 8
 
@@ -34,8 +33,7 @@ class Timeline:
             return 0
         lines = {n: step.line for n in (number, number + 1) if (step := self._steps.get(n)) and step.line}
         if briefly:
-            step = self._steps[number]
-            lines[number] = step.title if number + 1 in self._steps else _shortened(step.line, step.title)
+            lines[number] = self._steps[number].title
         if ending:
             lines[number + 1] = ending
         price = sum(short_cost(line) - self._paid(n) for n, line in lines.items())
@@ -48,7 +46,7 @@ class Timeline:
         return price
 
     def add(self, item: Item, room: int) -> int | None:
-        """What it cost to show the item with the titles and label it needs, or None if `room` is too small."""
+        """What it cost to show the item with its titles and label, or None if `room` is too small."""
         labels = self._values.get(item.step)
         if not item.part and item.value in self.heads.get(item.step, self._steps[item.step].title):
             price = 0 if item.step in self.heads else self._heading_price(item.step)
@@ -113,13 +111,6 @@ class Timeline:
             lines.append(line)
             last = number
         return lines, spent
-
-
-def _shortened(line: str, title: str) -> str:
-    """Of a line that is its title and a quotation."""
-    if len(line) <= len(title) + _BRIEF or not line.startswith(f"{title} “"):
-        return line
-    return f"{title} “{line[len(title) + 2 :][:_BRIEF].rpartition(' ')[0]}…”"
 
 
 def _group(label: str, rows: _Rows) -> str:

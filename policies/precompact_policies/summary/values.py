@@ -40,6 +40,8 @@ _FILE_ENDING = re.compile(
 _PATH = re.compile(r"^[.~]*/.*/|^[^A-Z]*/[^A-Z]*/|/.*\.[a-z]|\.[a-z]+/")
 _WINDOWS_PATH = re.compile(r"(?<![\w\\])[A-Z]:\\[\w\\.$~-]{2,250}\w")
 _ESCAPE = re.compile(r"\\(?:u[\da-f]{4}|x[\da-f]{2})|&#\d+;")
+_NUMBERED_LINE = re.compile(r"\d{1,6}-(?=@|(?:class|def|import|from|function|const|export)$)")  # From grep.
+_DIGIT = re.compile(r"\d")
 _HUMP = re.compile(r"[^\W\dA-Z_][A-Z]|[A-Z]{2}[a-z]{2}")
 _ID = re.compile(
     r"\d{5}|\d{3}.*[^\W\d]{3}|[^\W\d].*\d{3}|^[A-Z]+-\d+$|^#\d+$|\d-\d{3}|\w@\w|^\d+(?:\.\d+){3}$"
@@ -75,20 +77,28 @@ def words_in(text: str) -> set[str]:
     return {*spaced.split(), *(_WINDOWS_PATH.findall(text) if ":\\" in text else ())}
 
 
-def _in_chunk(chunk: bytes) -> tuple[tuple[str, Kind], ...]:
+def _in_chunk(chunk: str) -> tuple[tuple[str, Kind], ...]:
+    name = chunk.rstrip(".,:")
+    if name.isascii() and name[:1] != "." and name.replace(".", "_").isidentifier():  # Most of any code.
+        kind = kind_of(name) if len(name) <= LONGEST else None
+        return () if kind is None else ((name, kind),)
     found: list[tuple[str, Kind]] = []
-    for match in _CANDIDATE.finditer(chunk.decode()):
-        if len(match[0]) > LONGEST:
+    for match in _CANDIDATE.finditer(chunk):
+        word = match[0]
+        if not 1 < len(word) <= LONGEST:
             continue
         if match.lastgroup:
-            found.append((match[0], Kind.URL if match["url"] else Kind.QUANTITY))
+            found.append((word, Kind.URL if match["url"] else Kind.QUANTITY))
             continue
-        word = match[0].rstrip("./@-").removeprefix("./")
+        word = word.rstrip("./@-").removeprefix("./")
         if word[0] == "." and "_" in word:  # An attribute, not a hidden file.
             word = word.lstrip(".")
+        elif "-" in word and (line := _NUMBERED_LINE.match(word)):
+            word = word[line.end() :]
         # Where words are not set apart, an id touches the words around it.
-        parts = [word] if word.isascii() or _FILE_ENDING.search(word) else _UNSPACED_RUN.split(word)
-        found += ((part, kind) for part in parts if (kind := kind_of(part)) is not None)
+        for part in (word,) if word.isascii() or _FILE_ENDING.search(word) else _UNSPACED_RUN.split(word):
+            if (kind := kind_of(part)) is not None:
+                found.append((part, kind))
     return tuple(found)
 
 
@@ -96,9 +106,9 @@ class _Known(dict[bytes, tuple[tuple[str, Kind], ...]]):
     """The values in each short chunk seen lately. A hit runs no Python code."""
 
     def __missing__(self, chunk: bytes) -> tuple[tuple[str, Kind], ...]:
-        plain = chunk.isdigit() and len(chunk) < 4
-        plain = plain or (chunk.rstrip(b".,:").isalpha() and (chunk.islower() or chunk.istitle()))
-        found = () if plain else _in_chunk(chunk)
+        word = chunk.rstrip(b".,:-")
+        plain = word.islower() or word.istitle() if word.isalpha() else len(word) < 4 and word.isdigit()
+        found = () if plain else _in_chunk(chunk.decode())
         if len(chunk) < 80:
             if len(self) >= _MOST_KNOWN:
                 self.clear()
@@ -112,21 +122,20 @@ _KNOWN = _Known()
 def kind_of(word: str) -> Kind | None:
     if len(word) < 4:
         return Kind.ID if len(word) == 3 and word[0] == "#" and word[1:].isdigit() else None
-    if _FILE_ENDING.search(word) or _PATH.search(word):
+    if ("." in word and _FILE_ENDING.search(word)) or ("/" in word and _PATH.search(word)):
         return Kind.PATH
-    if word.replace(".", "", 1).isdigit():
+    digits = _DIGIT.search(word)
+    if digits and word.replace(".", "", 1).isdigit():
         return Kind.ID if len(word) > 4 and "." not in word else Kind.NUMBER
     if len(word) > 100:  # Encoded data.
         return None
-    if _ID.search(word) or _CODE_LIKE.fullmatch(word):
+    if (digits or "@" in word) and (_ID.search(word) or _CODE_LIKE.fullmatch(word)):
         return Kind.ID
     if "_" in word.strip("_") or word.startswith("__") or "._" in word or _HUMP.search(word):
         return Kind.SYMBOL
-    if any(map(str.isdigit, word)):
+    if digits:
         return Kind.NUMBER if word[0].isdigit() else Kind.SYMBOL
-    if word.isupper() or not word.isalpha():
-        return Kind.TERM
-    return None
+    return Kind.TERM if word.isupper() or not word.isalpha() else None
 
 
 def sort_of(value: str, label: str, tool: str) -> int:
