@@ -25,7 +25,7 @@ _GOAL_TOKENS = 2000
 _LONGEST_SAID = 8000
 _REPLY_SIZES, _LONGEST_REPORT = (110, 280), 400
 _MOST_PENDING = 256
-_TOKENS_PER_ITEM = 16
+_TOKENS_PER_ITEM = 13
 _NO_CALL = "(call not shown)"
 # However little a policy shows, a handoff needs something to draw on. However much, speed sets a limit.
 _ITEMS, _REQUEST_TOKENS, _LINES = (1000, 12_000), (600, 20_000), (40, 600)

@@ -12,6 +12,7 @@ from precompact_policies.summary.memory import (
     EDIT,
     LOOK,
     READ_FILES,
+    WRITE,
     WRITTEN_FILES,
 )
 from precompact_policies.summary.secrets import redact
@@ -22,7 +23,7 @@ _LOOKS = re.compile(r"(?:get|list|search|find|fetch|look|query|read|view|grep|rg
 _CHANGES = re.compile(
     r"(?:^|[_.-])(?:create|add|update|modify|set|change|edit|delete|remove|cancel|send|post|submit|save"
     r"|book|reserve|schedule|pay|charge|refund|return|exchange|transfer|approve|reject|assign|close"
-    r"|commit|merge|deploy|publish|upload|issue|place|write|insert|move)(?![a-z])"
+    r"|commit|merge|deploy|publish|upload|issue|place|write|insert|move|generate|export)(?![a-z])"
 )
 _SHELL_CHANGES = re.compile(
     r"(?:^|&& |; )(?:git (?:commit|push|merge|rebase|reset|revert|stash|tag|apply|cherry-pick)"
@@ -70,23 +71,16 @@ def describe(call: Call) -> Description:
             line = f"read {file}, lines {cells[0].value}"
         return Description(name, f"read {file}", line, LOOK, file, file, cells, touched, shell)
     if trail:
-        title = f"{_DID[trail]} {file}"
-        if trail == WRITTEN_FILES and shell:
-            line = title = (title if "<<" in command[:300] else f"{title}: {line}") + _of_script(
-                command, path, touched
-            )
-        elif shell:
-            line = f"{title}: {line}"
-        else:
+        did = f"{_DID[trail]} {file}"
+        if not shell:
             new = next((c.value for c in cells if _NEW_TEXT.match(c.field.rpartition(".")[2])), "")
-            line = (
-                f"{title}, putting in {quoted(new, 110)}"
-                if new
-                else title
-                if trail == WRITTEN_FILES
-                else line
-            )
-        return Description(name, title, line, EDIT, f"work on {file}", output, cells, touched, shell)
+            title, line = (f"{did}, putting in {quoted(new, size)}" if new else did for size in (50, 140))
+        elif trail == WRITTEN_FILES and "<<" in command[:300]:
+            title = line = did + _of_script(command, path, touched)
+        else:
+            title, line = f"{did}: {title}", f"{did}: {line}"
+        weight = EDIT if CHANGED_FILES in touched.values() or command.startswith(("cp ", "mv ")) else WRITE
+        return Description(name, title, line, weight, f"work on {file}", output, cells, touched, shell)
     if shell and "open(" in command:
         touched = dict.fromkeys(files.written_by(command), CHANGED_FILES)
     return Description(name, title, line, weight, "the agent's calls", output, cells, touched, shell)

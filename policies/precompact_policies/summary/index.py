@@ -10,7 +10,7 @@ _HEADING = "Names, paths and links that appeared, for exact spelling:"
 class Index:
     def __init__(self, memory: Memory) -> None:
         self._steps = memory.steps
-        self._files: dict[int, list[str]] = {}
+        self._files: dict[int, list[Item]] = {}
         self._names: dict[int, dict[str, list[str]]] = {}  # By step and label.
         self._sources: set[str] = set()
 
@@ -19,7 +19,7 @@ class Index:
         if item.step < 0:
             price = item.cost + (0 if item.step in self._files else short_cost(_TRAILS[item.step]) + 1)
             if price <= room:
-                self._files.setdefault(item.step, []).append(item.text)
+                self._files.setdefault(item.step, []).append(item)
             return price if price <= room else None
         labels = self._names.get(item.step)
         price = item.cost + (self._opening_price(item.step) if labels is None else 0)
@@ -41,7 +41,9 @@ class Index:
         return price if self._sources else price + short_cost(_HEADING) + 1
 
     def trail(self) -> list[str]:
-        return [" ".join([_TRAILS[trail], *texts]) for trail, texts in sorted(self._files.items())]
+        return [
+            " ".join([_TRAILS[trail], *_once_each(files)]) for trail, files in sorted(self._files.items())
+        ]
 
     def lines(self) -> list[str]:
         parts: dict[str, list[str]] = {}
@@ -54,3 +56,19 @@ class Index:
             parts.setdefault(step.source, []).append(f"[{step.pointer}] {'; '.join(groups)}")
         lines = [f"In {source}: {' '.join(texts)}" for source, texts in parts.items()]
         return [_HEADING, *lines] if lines else []
+
+
+def _once_each(files: list[Item]) -> list[str]:
+    """A file that was named with and without its folders shows once: in full, with the newer pointer."""
+    namesakes: dict[str, list[Item]] = {}
+    for file in files:
+        namesakes.setdefault(file.value.rpartition("/")[2], []).append(file)
+    texts = []
+    for alike in namesakes.values():
+        full = max(alike, key=lambda file: len(file.value))
+        if alike[1:] and all(f"/{full.value}".endswith(f"/{file.value}") for file in alike):
+            newest = max(alike, key=lambda file: file.clock)
+            texts.append(f"{full.text.rpartition(' ')[0]} {newest.text.rpartition(' ')[2]}")
+        else:
+            texts += (file.text for file in alike)
+    return texts

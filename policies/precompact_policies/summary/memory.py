@@ -9,7 +9,7 @@ MEMORY_VERSION = 1
 # The file trail takes the form of steps that come before all others.
 CHANGED_FILES, WRITTEN_FILES, READ_FILES = -6, -4, -2
 # What each sort of step weighs in the digest.
-REPORT, CHANGE, FAILED, EDIT, ACTION, REPLY, LOOK = 30.0, 20.0, 5.0, 3.0, 2.5, 2.0, 0.6
+REPORT, CHANGE, FAILED, EDIT, ACTION, WRITE, REPLY, LOOK = 30.0, 20.0, 5.0, 4.0, 2.5, 2.4, 2.0, 0.6
 
 
 class Step(Struct, array_like=True, gc=False):

@@ -15,7 +15,8 @@ _OPENS_BADLY = re.compile(
 _ERROR_LINE = re.compile(
     r"^(?:E +)?[\w.]*(?:Error|Exception|DoesNotExist)\b(?:: *\S.*|(?<=\w{6})$)"
     r"|^(?:\w+\.)+[A-Z]\w+: .*|^(?:FAILED|ERROR|FATAL|fatal|error|panic)\b.*"
-    r"|^.{0,200}?(?:\berror(?: TS\d+)?:|: No such file|: command not found|: No module named|Permission denied| ERROR ).*",
+    r"|^.{0,200}?(?:\berror(?: TS\d+)?:|: No such file|: command not found"
+    r"|: No module named|Permission denied| ERROR ).*",
     re.MULTILINE,
 )
 _MODULES = re.compile(r"^(?:[a-z_]\w*\.)+(?=[A-Z]\w+: )")

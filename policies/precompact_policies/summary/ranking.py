@@ -6,9 +6,9 @@ Worth falls with age by a power law, not by halving, so that what mattered once 
 import functools
 from collections import Counter
 from collections.abc import Collection, Sequence
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
-from precompact_policies.summary.memory import CHANGE, FAILED, Item, Memory
+from precompact_policies.summary.memory import CHANGE, EDIT, Item, Memory
 from precompact_policies.summary.values import words_in
 
 _FRESH = 0.6  # In triggers. Younger values are all about as likely to be needed.
@@ -17,10 +17,11 @@ _SPOKEN_OF = 2.0  # For the values of a record that the user or the agent talks 
 # A value must earn its tokens even where there is room, and the more so in a small summary, which is
 # written again every few turns. Each bar: its height, the room from which it falls, and how steeply.
 _BAR = (0.4, 900, 3)
-_FIELD_BAR = (0.26, 2300, 1)  # It falls later, since one recall brings a whole record back.
+_FIELD_BAR = (0.27, 2200, 1)  # It falls later, since one recall brings a whole record back.
 _LOWEST_BAR = 0.02
 # An id is outdated by others of its sort more than by time: the only one there is hardly ages.
 _RARE, _COMMON, _SLOWLY = 1.6, 100, 0.08
+_IN_USE = 30  # The weight from which an id is more than one of a routine sort.
 _TITLE = 31  # Tokens that a step's values must make up for, to get a line.
 _FULL_TITLE = 1200  # The room above which they need to make up for less.
 _STEP_BAR = 5.0
@@ -37,13 +38,19 @@ def _worths(memory: Memory, items: Sequence[Item], spoken: str = "") -> list[flo
             name in spoken if " " in name or not name.isascii() else name.lower() in words()
         )
 
-    rarity = _rarities(memory)
+    sizes = Counter(filter(None, map(attrgetter("sort"), memory.items.values())))
+    # Nothing is rare until something else is common.
+    common = min(max(sizes.values(), default=0), _COMMON) / _COMMON
+    floors = {0: 0.0} | {sort: _RARE * (common / size) ** 0.5 for sort, size in sizes.items()}
+    routine = {sort: _COMMON / size for sort, size in sizes.items() if size > _COMMON}
 
     def of_lasting(item: Item) -> float:  # An id, or a record's value, holds until it is replaced.
         freshness = scale / (soon - item.time)
         kept = freshness**0.5 if item.part or item.lasting else freshness
-        worth: float = item.weight / (item.cost + 1) * max(kept, rarity[item.sort] * freshness**_SLOWLY)
-        return worth * _SPOKEN_OF if item.part and (named(item.owner) or named(item.about)) else worth
+        worth: float = item.weight / (item.cost + 1) * max(kept, floors[item.sort] * freshness**_SLOWLY)
+        if item.part:
+            return worth * _SPOKEN_OF if named(item.owner) or named(item.about) else worth
+        return worth if item.weight > _IN_USE else worth * routine.get(item.sort, 1)
 
     return [
         of_lasting(item)
@@ -51,13 +58,6 @@ def _worths(memory: Memory, items: Sequence[Item], spoken: str = "") -> list[flo
         else item.weight * scale / ((item.cost + 1) * (soon - item.time))
         for item in items
     ]
-
-
-def _rarities(memory: Memory) -> dict[int, float]:
-    """For each sort of id, the freshness that it keeps. Nothing is rare until something else is common."""
-    sizes = Counter(filter(None, map(attrgetter("sort"), memory.items.values())))
-    common = min(max(sizes.values(), default=0), _COMMON)
-    return {0: 0.0} | {sort: _RARE * (common / _COMMON / size) ** 0.5 for sort, size in sizes.items()}
 
 
 def worth_showing(
@@ -74,15 +74,14 @@ def worth_showing(
     )
     title = _TITLE * min(1, _FULL_TITLE / room) if room else 0
     gains = dict.fromkeys(memory.steps, 0.0) | dict.fromkeys(headed, title)
-    passed = []
-    for pair in zip(_worths(memory, items, spoken), items, strict=True):
-        worth, item = pair
-        if (gain := worth / (field_bar if item.part else bar) - 1) >= 0:
-            passed.append(pair)
+    worths, passed = _worths(memory, items, spoken), []
+    for index, item in enumerate(items):
+        if (gain := worths[index] / (field_bar if item.part else bar) - 1) >= 0:
+            passed.append(index)
             if item.step > 0 and not item.loose:
                 gains[item.step] += gain * (item.cost + 1)
-    passed.sort(key=itemgetter(0), reverse=True)
-    return [item for _, item in passed if item.step < 0 or item.loose or gains[item.step] >= title]
+    best = map(items.__getitem__, sorted(passed, key=worths.__getitem__, reverse=True))
+    return [item for item in best if item.loose or item.step < 0 or gains[item.step] >= title]
 
 
 def telling_steps(memory: Memory, thrift: float = 0) -> list[int]:
@@ -97,8 +96,8 @@ def telling_steps(memory: Memory, thrift: float = 0) -> list[int]:
 
 
 def _ageing(weight: float) -> float:
-    """A change stays true, and a failure stays worth avoiding."""
-    return _SLOWLY if weight >= CHANGE else 0.5 if weight >= FAILED else 1
+    """A change stays true, and an edit or a failure is long worth knowing."""
+    return _SLOWLY if weight >= CHANGE else 0.5 if weight >= EDIT else 1
 
 
 def prune_items(memory: Memory, most: int) -> None:

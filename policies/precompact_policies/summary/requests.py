@@ -27,7 +27,7 @@ _WORDINGS = (
     (cues.DIRECTIVE, _DIRECTIVE),
     (cues.SMALL_TALK, _SMALL_TALK),
 )
-_ON_TOPIC = 1.4
+_OFF_TOPIC = 0.75
 _LATEST = 12  # Steps.
 _NEWS = 0.2
 _MOST_WORDS = 3000
@@ -36,8 +36,9 @@ _SLACK = 0.85  # Thinning goes below the share, so that it is not due again with
 
 
 def add(memory: Memory, text: str, step: int, pointer: str, origin: Origin) -> None:
-    work = _words_of_work(memory, step)
-    parts = [_sentence(part, place, work) for place, part in enumerate(sentences(text))]
+    said = sentences(text)
+    work = _words_of_work(memory, step) if said[1:] else set()  # It tells a message's sentences apart.
+    parts = [_sentence(part, place, work) for place, part in enumerate(said)]
     known = memory.user_words
     for word, times in Counter(word for part in parts for word in _words(part.text)).items():
         known[word] = known.get(word, 0) + times
@@ -137,8 +138,8 @@ def _sentence(text: str, place: int, work: set[str]) -> Sentence:
     rule = wording >= _DIRECTIVE
     if _NOT_PROSE.search(text) and text.isascii():
         wording /= 2
-    if wording < _DIRECTIVE and not work.isdisjoint(_WORD.findall(lower)):
-        wording *= _ON_TOPIC
+    if wording < _DIRECTIVE and work and work.isdisjoint(_words(text)):
+        wording *= _OFF_TOPIC
     return Sentence(text, place, count(text.rstrip()), rule, wording, bool(_FIGURE.search(text)))
 
 

@@ -5,19 +5,30 @@ from collections import Counter
 from typing import Any
 
 from precompact_policies.messages import Result
-from precompact_policies.summary import envelopes, ledger, outcomes, records
-from precompact_policies.summary.memory import CHANGE, EDIT, FAILED, LOOK, Failure, Memory, Pending, Step
+from precompact_policies.summary import envelopes, fields, ledger, outcomes, records
+from precompact_policies.summary.memory import (
+    CHANGE,
+    EDIT,
+    FAILED,
+    LOOK,
+    WRITE,
+    Failure,
+    Memory,
+    Pending,
+    Step,
+)
 from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import (
     LONGEST_READ,
     as_displayed,
     both_ends,
+    delimited,
     is_binary,
     one_line,
     quoted,
     unescaped,
 )
-from precompact_policies.summary.values import Kind, kind_of
+from precompact_policies.summary.values import Kind, kind_of_whole
 
 _MOST_OPEN = 32  # Each of: unfinished actions, kinds of failure.
 _RECOVERED = 1.5 * FAILED  # It worked this time, and that is what must show.
@@ -60,7 +71,10 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
         arrow = "→"
     if document is not None and asked.weight == LOOK:
         asked.line = asked.title
-    step.title, step.line = arrow, "" if asked.weight == EDIT and outcome in _SILENT else f"{arrow} {outcome}"
+    step.title, step.line = (
+        arrow,
+        "" if asked.weight in (EDIT, WRITE) and outcome in _SILENT else f"{arrow} {outcome}",
+    )
     for key in [key for key, failure in memory.failures.items() if failure.call == call.action]:
         if failed := memory.steps.get(memory.failures.pop(key).step):
             failed.weight = LOOK
@@ -72,7 +86,7 @@ def _receipt(record: dict[str, Any], asked: Step) -> str:
     field = records.id_field(record)
     if not field or record[field] in asked.title:
         return "ok"
-    return f"{ledger.shown(field, 40, quote=False)}={ledger.shown(record[field])}"
+    return f"{delimited(field, 40, quote=False)}={delimited(record[field])}"
 
 
 def _await(memory: Memory, ids: list[str]) -> None:
@@ -86,7 +100,7 @@ def _await(memory: Memory, ids: list[str]) -> None:
 def _enter_values(memory: Memory, call: Pending, document: Any, prose: str) -> list[str]:
     """Returns the ids that the result is about."""
     number = call.step + 1
-    source = ledger.Source(number, call.tool, acted=memory.steps[call.step].weight > LOOK)
+    source = ledger.Source(call.tool, acted=memory.steps[call.step].weight > LOOK)
     found = ledger.enter_text(memory, prose, number, ledger.Voice.TOOL, source)
     if document is None:
         return [value for value, kind in found.items() if kind is Kind.ID]
@@ -96,8 +110,8 @@ def _enter_values(memory: Memory, call: Pending, document: Any, prose: str) -> l
     earlier = {n for n, step in memory.steps.items() if step.subject == subject} if subject else set()
     memory.steps[number].subject = subject
     cells = records.cells(document)
-    ledger.enter_record(memory, cells, source, earlier, own)
-    return [c.value for c in cells if not c.row and (c.value == own or kind_of(c.value) is Kind.ID)]
+    fields.enter_record(memory, cells, number, source, earlier, own)
+    return [c.value for c in cells if not c.row and (c.value == own or kind_of_whole(c.value) is Kind.ID)]
 
 
 def _note_failure(memory: Memory, call: Pending, error: str, delay: str) -> None:

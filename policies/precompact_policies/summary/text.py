@@ -12,6 +12,7 @@ BRIEF_CLOSING = "</handoff>"
 
 LONGEST_READ = 400_000  # Characters of one text. Of a longer one, both ends are read.
 
+PLAIN = re.compile(r"[^\s{}\[\]“”;→<]+")
 _OUR_TAGS = re.compile(r"<(?=[\s/]{0,8}(?:conversation_summary|handoff))", re.IGNORECASE)
 _WORDS = re.compile(r".*[^\W_]")
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
@@ -73,6 +74,14 @@ def one_line(text: str, size: int) -> str:
 
 def quoted(text: str, size: int) -> str:
     return f"“{one_line(text, size)}”"
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def delimited(text: str, size: int = 300, *, quote: bool = True) -> str:
+    """A value or a label that cannot be taken for the summary's own punctuation."""
+    if not text or (len(text) <= size and text.isprintable() and PLAIN.fullmatch(text)):
+        return text
+    return quoted(text, size) if quote else " ".join(PLAIN.findall(one_line(text, size)))
 
 
 def block(text: str) -> str:

@@ -16,6 +16,7 @@ class Timeline:
         self.heads: dict[int, str] = {}  # How each step's line starts.
         self._values: dict[int, dict[str, _Rows]] = {}
         self._in_full: set[int] = set()
+        self._in_brief: set[int] = set()
 
     def add_line(self, number: int, line: str, cost: int) -> int:
         """Returns what that cost, on top of the step's title if that shows."""
@@ -29,20 +30,19 @@ class Timeline:
 
     def add_step(self, number: int, room: int, ending: str = "", *, briefly: bool = False) -> int:
         """Shows a step and its outcome, if `room` allows. Returns what that cost."""
-        if number in self._in_full:
+        if number in self._in_full or (briefly and number in self._in_brief):
             return 0
         lines = {n: step.line for n in (number, number + 1) if (step := self._steps.get(n)) and step.line}
         if briefly:
             lines[number] = self._steps[number].title
         if ending:
             lines[number + 1] = ending
-        price = sum(short_cost(line) - self._paid(n) for n, line in lines.items())
+        price = sum(map(short_cost, lines.values())) - sum(map(self._paid, lines))
         price += (number not in self.heads) + (number + 1 in self._values)
         if price > room:
             return 0
         self.heads |= lines
-        if not briefly:
-            self._in_full.add(number)
+        (self._in_brief if briefly else self._in_full).add(number)
         return price
 
     def add(self, item: Item, room: int) -> int | None:

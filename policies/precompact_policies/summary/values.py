@@ -1,10 +1,11 @@
 """Finds the values worth keeping in free text, and what the text calls them."""
 
+import functools
 import re
 import zlib
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from itertools import chain
+from itertools import chain, repeat
 
 
 class Kind(IntEnum):
@@ -50,7 +51,7 @@ _CODE_LIKE = re.compile(r"(?=.*\d)(?:[A-Z\d]{5,}|[a-f\d]{7,})")
 _PREFIX = re.compile(r"[^\W\d_]{1,12}[_-]|\D{0,12}(?=[\d.-]+$)")
 _DEFINITIONS = ("def ", "class ", "function ", "func ", "fn ", "interface ", "struct ", "enum ", "const ")
 _NAMING = ("name", "id", "status", "state", "version", "branch", "url", "link", "path", "file")
-_CLAUSE_END = re.compile(r"[\n。;|]|[.!?](?: |$)")
+_CLAUSE_END = re.compile(r"[\n。;|]|[.!?](?:\s|$)")
 _BEFORE, _AFTER = 40, 18  # Characters of a phrase.
 _FIELD = re.compile(r"(?<![\w./-])([^\W\d][\w-]{0,30}(?: [^\W\d]{2,12})?)[\"'*]{0,2} ?[:=：][ \"'*`]{0,4}$")
 _LEAD = re.compile(r"((?:[^\W\d]{1,20} ){0,2}[^\W\d]{1,24})[ \"'`*(#]{0,3}$")
@@ -62,19 +63,26 @@ def values_in(text: str) -> dict[str, Kind]:
     if ":\\" in text:
         found = dict.fromkeys(_WINDOWS_PATH.findall(text), Kind.PATH)
         text = _WINDOWS_PATH.sub(" ", text)
-    if "\\" in text or "&#" in text:
+    if "\\u" in text or "\\x" in text or "&#" in text:
         text = _ESCAPE.sub(" ", text)
     chunks = dict.fromkeys(text.encode(errors="replace").translate(_TO_SPACES).split())
     found.update(chain.from_iterable(map(_KNOWN.__getitem__, chunks)))
     return found
 
 
+@functools.lru_cache(maxsize=1 << 13)
+def kind_of_whole(text: str) -> Kind | None:
+    """None unless `text` is one value."""
+    return values_in(text).get(text)
+
+
 def words_in(text: str) -> set[str]:
     """A quicker `values_in`. It finds nearly all of those values, and nothing that `text` lacks."""
-    spaced = text.replace("“", " ").replace("”", " ").encode(errors="replace").translate(_TO_SPACES).decode()
-    for mark in (". ", ", ", ": ", "? ", "=", " ./"):
-        spaced = spaced.replace(mark, " ")
-    return {*spaced.split(), *(_WINDOWS_PATH.findall(text) if ":\\" in text else ())}
+    spaced = text.encode(errors="replace").translate(_TO_SPACES).replace(b"=", b" ").replace(b" ./", b" ")
+    if not text.isascii():
+        spaced = spaced.replace("“".encode(), b" ").replace("”".encode(), b" ")
+    words = set(map(str.rstrip, b" ".join(set(spaced.split())).decode().split(), repeat(".,:?")))
+    return words.union(_WINDOWS_PATH.findall(text)) if ":\\" in text else words
 
 
 def _in_chunk(chunk: str) -> tuple[tuple[str, Kind], ...]:

@@ -1,5 +1,8 @@
 import pytest
+from msgspec.structs import replace
 
+from precompact_policies.messages import Reading
+from precompact_policies.pointers import nest_pointers
 from precompact_policies.summary import SUMMARY_OPENING, Constraint, LedgerEntry, make_brief
 from precompact_policies.tokens import count
 from tests.policies.summary.script import Script
@@ -63,3 +66,22 @@ def test_a_result_leads_with_the_outcome_and_leaves_out_what_was_inherited():
     assert brief.opening.splitlines()[2] == "Outcome [m10]: Store credit was issued."
     assert brief.text.count("Store credit was issued.") == 1
     assert "CR-55021" in brief.text and "ORD-48213" not in brief.text and RULE not in brief.text
+
+
+def test_a_subagents_outcome_reaches_the_next_brief_without_our_markup():
+    child = Script()
+    clock = child.fold().clock
+    child.tool("list_charges", {}, [{"charge_id": "CH-50112"}, {"charge_id": "CH-50119"}])
+    child.agent("The second charge is a duplicate, so the invoice was paid twice.")
+    report = make_brief(child.fold(), sender="research", note="", max_tokens=1000, since=clock).text
+    parent = Script()
+    entry = parent.user(report)
+    parent.entries[-1] = replace(
+        entry, reading=Reading("report", nest_pointers(report, "m2"), name="research")
+    )
+    parent.busywork(60)
+    text = make_brief(parent.fold(), sender="triage", note="", max_tokens=1000).text
+    assert (
+        "agent research reported “The second charge is a duplicate, so the invoice was paid twice.”" in text
+    )
+    assert "CH-50119" in text and "m2." not in text and text.count("conversation_summary") == 2

@@ -128,3 +128,33 @@ def test_claims_are_whole_sentences_from_users_and_agents_only():
         ("status", "We decided to take the early train. The tickets are booked for Monday.", "m5"),
         ("open_questions", "Shall I pay now?", "m5"),
     }
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Leave the Oslo account as it is.",
+        "Each export needs a checksum.",
+        "Rechnungen bitte nur als PDF.",
+        "Discontinued parts stay off the list.",
+    ],
+)
+def test_a_rule_without_a_strong_cue_outlasts_the_small_talk_around_it(rule):
+    script = Script(trigger=2000)
+    script.user(
+        "Sorry, my dog got out this morning and chasing him took ages. My sister is visiting from abroad. "
+        f"The kitchen is being painted, so the house smells. {rule} A neighbour brought plums over yesterday."
+    )
+    rng = random.Random(3)
+    for n in range(30):
+        script.user(" ".join("".join(rng.choices("abcdefghij", k=6)) for _ in range(8)) + ".")
+        script.busywork(2, 2 * n)
+    assert rule in script.text() and "my dog" not in script.text()
+
+
+def test_a_rule_in_a_system_notice_is_kept_as_the_systems():
+    script = Script(trigger=2000)
+    script.add({"role": "system", "content": "Maintenance has begun. Do not restart any server."})
+    script.busywork(100)
+    assert script.line_with("Do not restart").startswith("[m2] system: ")
+    assert script.memory.request.text == ""

@@ -1,0 +1,107 @@
+"""Enters a record's values into the ledger, each with its field and its row."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from precompact_policies.summary.ledger import Source, Voice, enter_text
+from precompact_policies.summary.memory import Item, Memory
+from precompact_policies.summary.records import Cell, is_short, names_an_id
+from precompact_policies.summary.secrets import REDACTED
+from precompact_policies.summary.text import PLAIN, delimited, printable, quoted, short_cost
+from precompact_policies.summary.values import Kind, kind_of_whole, sort_of
+
+_FIELD_ID, _FIELD_FIGURE, _FIELD_STATE, _FIELD_OTHER = 4.6, 2.4, 1.5, 0.2
+_HEADLINE = 3.5  # For a record's own ids and sums, against those in its rows.
+_OF_AN_ACTION = 5.0  # For the ids that an action returns, which no look-up may bring back.
+_UNAVAILABLE = 0.35  # For a row that says so of itself.
+_CROWD_OF_ROWS = 8  # Among so many others, each starts to count for less.
+_RULED_OUT = re.compile(r"(?:is_?)?(?:available|in_?stock|active|enabled|valid)=false", re.IGNORECASE)
+_STATE_FIELD = re.compile(r"(?:\w*[_.])?(?:status|total|amount|balance)|state|name|title", re.IGNORECASE)
+_SUM_FIELD = re.compile(r"total|amount|balance|price|cost|sum$", re.IGNORECASE)
+
+
+def enter_record(
+    memory: Memory, cells: list[Cell], step: int, source: Source, replaces: Collection[int], subject: str
+) -> None:
+    """`replaces` are the steps that returned the same record before. Their fields give way."""
+    items, earned = memory.items, {}
+    if replaces:
+        parts = {delimited(cell.part) or "." for cell in cells}
+        stale = [key for key, item in items.items() if item.step in replaces and item.part in parts]
+        earned = {key: items.pop(key) for key in stale}
+    root = sum(not cell.row for cell in cells)
+    rows = Counter(cell.table for cell in cells if not cell.field)
+    ruled_out = {
+        cell.row for cell in cells if cell.row and _RULED_OUT.fullmatch(f"{cell.field}={cell.value}")
+    }
+    for cell in cells:
+        if not is_short(cell.value) or cell.value == REDACTED:
+            continue
+        kind = kind_of_whole(cell.value)
+        item = _item_of(memory, cell, step, subject)
+        crowding = (1 + (rows[cell.table] if cell.row else root) / _CROWD_OF_ROWS) ** -0.5
+        item.weight, key = _field_weight(cell, kind) * crowding, item.value
+        if kind is Kind.ID:
+            item.sort = sort_of(cell.value, cell.field or cell.table, source.tool)
+        if not cell.row and cell.field == cell.part:
+            item.weight *= _prominence(cell, kind, source)
+        if cell.row in ruled_out:
+            item.weight *= _UNAVAILABLE
+        if known := items.get(key):
+            known.weight += item.weight
+            known.time, known.clock = memory.time, memory.clock
+        if known and (known.part or known.step < 0):  # It has its place already.
+            key, item.weight = f"{step} {item.row} {item.text}", min(item.weight, _FIELD_OTHER)
+        elif kind is None and cell.field:
+            key = f"{step} {item.row} {item.text}"
+        else:
+            known = known or earned.get(key)
+            item.weight += known.weight if known else 0
+            item.lasting = bool(known and known.lasting)
+        items[key] = item
+    prose = "\n".join(
+        cell.value for cell in cells if not PLAIN.fullmatch(cell.value) or not is_short(cell.value)
+    )
+    enter_text(memory, prose, step, Voice.TOOL, source)
+
+
+def _item_of(memory: Memory, cell: Cell, step: int, subject: str) -> Item:
+    text = f"{delimited(cell.field, 40, quote=False)}={delimited(cell.value)}" if cell.field else ""
+    row = delimited(cell.row) + (f" {quoted(cell.name, 60)}" if cell.name else "")
+    about = cell.name or (cell.field if cell.field[:1].isupper() else "")  # A map from names to ids.
+    return Item(
+        value=_safe(cell.value),
+        text=text,
+        cost=short_cost(text or row),
+        step=step,
+        label=delimited(cell.table, 40, quote=False),
+        weight=0,
+        time=memory.time,
+        clock=memory.clock,
+        row=row,
+        part=delimited(cell.part) or ".",
+        owner=_safe(cell.row) or subject,
+        about=_safe(about[:60].lower()),
+    )
+
+
+def _safe(text: str) -> str:
+    return text if text.isprintable() else printable(text)
+
+
+def _field_weight(cell: Cell, kind: Kind | None) -> float:
+    if kind in (Kind.ID, Kind.PATH, Kind.URL) or (not cell.field and (kind or cell.value.isdigit())):
+        return _FIELD_ID
+    if kind in (Kind.QUANTITY, Kind.NUMBER) and ":" not in cell.value:  # Times are long, and seldom reused.
+        return _FIELD_FIGURE
+    if cell.row:
+        return _FIELD_OTHER if cell.field else _FIELD_STATE / 2
+    return _FIELD_STATE if _STATE_FIELD.fullmatch(cell.field) else _FIELD_OTHER * 2
+
+
+def _prominence(cell: Cell, kind: Kind | None, source: Source) -> float:
+    """Of a top-level field."""
+    if kind is Kind.ID and names_an_id(cell.field):
+        return _OF_AN_ACTION if source.acted else _HEADLINE
+    return _HEADLINE if _SUM_FIELD.search(cell.field) else 1
