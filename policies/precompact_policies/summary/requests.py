@@ -125,8 +125,8 @@ def is_rule(sentence: str) -> bool:
 def _words_of_work(memory: Memory, step: int) -> set[str]:
     """Those of the goal and the latest calls."""
     calls = (memory.steps.get(number) for number in range(step - 2 * _LATEST, step, 2))
-    text = " ".join([memory.goal[:1000], *(call.title for call in calls if call and call.line)])
-    return {word for word in _WORD.findall(text.lower()) if len(word) > 4 or not word.isascii()}
+    texts = [memory.goal[:1000], *(call.title for call in calls if call and call.line)]
+    return {word for word in set().union(*map(_words, texts)) if len(word) > 4 or not word.isascii()}
 
 
 def _sentence(text: str, place: int, work: set[str]) -> Sentence:

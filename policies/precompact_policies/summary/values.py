@@ -39,6 +39,7 @@ _FILE_ENDING = re.compile(
     r"|svg|go|rs|java|kt|rb|php|cs|[ch]pp|cc|swift|sh|sql|ini|cfg|conf|lock|zip|gz|parquet|ipynb|vue|tf)$"
 )
 _PATH = re.compile(r"^[.~]*/.*/|^[^A-Z]*/[^A-Z]*/|/.*\.[a-z]|\.[a-z]+/")
+_DRIVE = re.compile(r":\\(?<=\b[A-Z]:\\)")  # Starts with a literal, so it is quick to rule out.
 _WINDOWS_PATH = re.compile(r"(?<![\w\\])[A-Z]:\\[\w\\.$~-]{2,250}\w")
 _ESCAPE = re.compile(r"\\(?:u[\da-f]{4}|x[\da-f]{2})|&#\d+;")
 _NUMBERED_LINE = re.compile(r"\d{1,6}-(?=@|(?:class|def|import|from|function|const|export)$)")  # From grep.
@@ -60,7 +61,7 @@ _LEAD = re.compile(r"((?:[^\W\d]{1,20} ){0,2}[^\W\d]{1,24})[ \"'`*(#]{0,3}$")
 def values_in(text: str) -> dict[str, Kind]:
     """In order of first appearance."""
     found: dict[str, Kind] = {}
-    if ":\\" in text:
+    if _DRIVE.search(text):
         found = dict.fromkeys(_WINDOWS_PATH.findall(text), Kind.PATH)
         text = _WINDOWS_PATH.sub(" ", text)
     if "\\u" in text or "\\x" in text or "&#" in text:
@@ -82,7 +83,7 @@ def words_in(text: str) -> set[str]:
     if not text.isascii():
         spaced = spaced.replace("“".encode(), b" ").replace("”".encode(), b" ")
     words = set(map(str.rstrip, b" ".join(set(spaced.split())).decode().split(), repeat(".,:?")))
-    return words.union(_WINDOWS_PATH.findall(text)) if ":\\" in text else words
+    return words.union(_WINDOWS_PATH.findall(text)) if _DRIVE.search(text) else words
 
 
 def _in_chunk(chunk: str) -> tuple[tuple[str, Kind], ...]:
