@@ -143,7 +143,8 @@ def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> None:
     reason = f" said {quoted(point, 140)}, then" if said and (point := speech.point_of(said)) else ""
     title, line = f"{who} {made.title}", f"{who}{reason} {made.line}"
     step = _add_step(memory, entry, made.source, title, line, made.weight)
-    ledger.enter_arguments(memory, made.cells, step, Voice.CALL if made.weight == LOOK else Voice.ACTION)
+    voice = Voice.CALL if made.weight == LOOK else Voice.ACTION
+    ledger.enter_arguments(memory, made.cells, step, voice, in_file=bool(made.files))
     if said:
         ledger.enter_text(memory, said, step, Voice.AGENT)
     # What fails in a shell is mostly what comes after the write.
@@ -151,7 +152,9 @@ def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> None:
     for path, trail in made.files.items():
         if path not in awaiting:
             ledger.enter_file(memory, path, entry.pointer, trail)
-    memory.pending[_call_key(entry, call.id)] = Pending(step, made.tool, made.line, made.output, awaiting)
+    memory.pending[_call_key(entry, call.id)] = Pending(
+        step, made.tool, made.line, made.output, made.shell, awaiting
+    )
     if len(memory.pending) > _MOST_PENDING:
         del memory.pending[next(iter(memory.pending))]
 

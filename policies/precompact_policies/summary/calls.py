@@ -53,7 +53,9 @@ class Description(NamedTuple):
 def describe(call: Call) -> Description:
     cells, name = _cells(call), one_line(call.name, 60)
     command = next((cell.value for cell in cells if cell.field in _COMMAND_FIELDS), "")
-    touched = files.touched(name, command, cells)
+    # A tool that dispatches to others has their names among its arguments.
+    inner = next((cell.value[:60] for cell in cells[:3] if "tool" in cell.field), name)
+    touched = files.touched(inner, command, cells)
     path, trail = next(iter(touched.items()), ("", 0))
     file, shell = one_line(files.short_name(path), 80), " " in command
     if shell:
@@ -61,9 +63,7 @@ def describe(call: Call) -> Description:
         title, line, weight, output = _of_command(command)
     else:
         title, line = (f"{name}({_arguments(cells, size, named=size > 100)})" for size in (56, 150))
-        # A tool that dispatches to others has their names among its arguments.
-        names = [name, *(cell.value for cell in cells[:3] if "tool" in cell.field or cell.value == command)]
-        changes = any(_CHANGES.search(word[:60]) for word in names)
+        changes = any(map(_CHANGES.search, (name, inner, command[:60])))
         weight, output = LOOK if _LOOKS.match(name) else CHANGE if changes else ACTION, f"{name} output"
     if trail == READ_FILES:
         if shell and (span := _SPAN.search(command[:200])):

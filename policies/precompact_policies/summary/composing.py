@@ -9,7 +9,7 @@ from precompact_policies.notes import Note
 from precompact_policies.strategies import Strategy
 from precompact_policies.summary import notebook, ranking, requests
 from precompact_policies.summary.index import Index
-from precompact_policies.summary.memory import CHANGE, Item, Memory
+from precompact_policies.summary.memory import CHANGE, EDIT, Item, Memory
 from precompact_policies.summary.text import SUMMARY_CLOSING, SUMMARY_OPENING, short_cost
 from precompact_policies.summary.timeline import Timeline
 from precompact_policies.summary.values import values_in, words_in
@@ -28,6 +28,7 @@ _LEAST_REQUESTS = 60
 # and for notes that a model wrote.
 _MORE_REQUESTS, _MORE_DIGEST, _TALK, _MORE_NOTES = 2.2, 4.0, 8.0, 6.0
 _CHANGES = 0.2  # Of the room, for what the agent changed and what subagents reported.
+_LATEST_EDITS = 3  # Among those. The file trail stands for the rest.
 _CHEAP = 0.28  # Up to this share of its room, a summary is too short to be worth thrift.
 _IN_FULL = 6  # The most telling steps keep their reasons and arguments.
 _ALIKE = 70  # Characters. Replies that start alike show once.
@@ -175,8 +176,9 @@ class Composer:
     def _add_changes(self, numbers: Sequence[int]) -> None:
         """What was done to the world must show, or it may be done twice."""
         steps, room = self._memory.steps, self._share(_CHANGES * (1 + self._setting.lasting))
+        edits = [number for number in numbers if steps[number].weight == EDIT][:_LATEST_EDITS]
         for number in numbers:
-            if steps[number].weight >= CHANGE and room > 0:
+            if room > 0 and (steps[number].weight >= CHANGE or number in edits):
                 price = self._timeline.add_step(number, room, briefly=True)
                 room -= price
                 self._tiers["digest"] += price

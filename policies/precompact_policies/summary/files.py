@@ -31,7 +31,7 @@ _OPENED_TO_WRITE = re.compile(rf"open\((?:{_FILE}[\"']|(\w{{1,40}})), *[\"'][wa]
 
 def touched(name: str, command: str, cells: Sequence[Cell]) -> dict[str, int]:
     """Each path with its place in the trail. What is changed comes before what is read."""
-    paths = [c.value for c in cells if _FILE_FIELD.search(c.field) and _is_word(c.value)][:_MOST]
+    paths = [c.value for c in cells if _FILE_FIELD.search(c.field or c.table) and _is_word(c.value)][:_MOST]
     if paths and " " not in command:
         verbs = (trail for word in (command, name) for trail, verb in _VERBS if verb.search(word.lower()))
         return dict.fromkeys(paths, trail) if (trail := next(verbs, 0)) else {}

@@ -1,10 +1,10 @@
-"""Lays out the file trail, and the names that speak for themselves, apart from the timeline."""
+"""Lays out the file trail, and the names and the contents of files, apart from the timeline."""
 
 from precompact_policies.summary.memory import CHANGED_FILES, READ_FILES, WRITTEN_FILES, Item, Memory
 from precompact_policies.summary.text import short_cost
 
 _TRAILS = {CHANGED_FILES: "Files changed:", WRITTEN_FILES: "Files written:", READ_FILES: "Files read:"}
-_HEADING = "Names, paths and links that appeared, for exact spelling:"
+_HEADING = "Names and values that appeared, for exact spelling:"
 
 
 class Index:
@@ -22,6 +22,8 @@ class Index:
                 self._files.setdefault(item.step, []).append(item)
             return price if price <= room else None
         labels = self._names.get(item.step)
+        if item.text and labels and item.text in labels.get(item.label, ()):
+            return 0
         price = item.cost + (self._opening_price(item.step) if labels is None else 0)
         if item.label and not (labels and item.label in labels):
             price += short_cost(f"{item.label}:") + 1
@@ -30,7 +32,7 @@ class Index:
         if labels is None:
             labels = self._names[item.step] = {}
             self._sources.add(self._steps[item.step].source)
-        labels.setdefault(item.label, []).append(item.value)
+        labels.setdefault(item.label, []).append(item.text or item.value)
         return price
 
     def _opening_price(self, number: int) -> int:

@@ -64,8 +64,9 @@ _LINE_NUMBERS = re.compile(r"\d{1,9},\d{1,9}p")
 
 
 def enter_text(
-    memory: Memory, text: str, step: int, voice: Voice, source: Source | None = None
+    memory: Memory, text: str, step: int, voice: Voice, source: Source | None = None, *, in_file: bool = False
 ) -> dict[str, Kind]:
+    """What stands `in_file` is no part of the story, and goes in the index."""
     found = values_in(text)
     if not found:
         return found
@@ -81,9 +82,10 @@ def enter_text(
             continue
         item = items[value] = Item(value, "", short_cost(value), step, label, weight, time, clock)
         if kind in OBSCURE and label != DEFINES:
+            item.loose = in_file
             obscure.append((item, kind, at))
         else:
-            item.loose = not label or label == DEFINES
+            item.loose = in_file or not label or label == DEFINES
     if obscure:
         _explain(obscure, text, found, voice, source)
     if voice in (Voice.USER, Voice.ACTION, Voice.REPORT):
@@ -127,8 +129,10 @@ def _explain(
     phrase, quoted_to = "", -1
     for item, kind, at in obscure:
         value = item.value
-        if code and kind is Kind.ID and value[0].isalpha():  # A name with digits in it.
-            item.label, item.loose = "", True
+        named = code and kind is Kind.ID and value[0].isalpha()  # A name with digits in it.
+        item.loose |= code
+        if named:
+            item.label = ""
         elif not item.label:
             if at + len(value) > quoted_to:  # Figures that stand together share a phrase.
                 phrase = phrase_around(text, value, at)
@@ -136,7 +140,7 @@ def _explain(
             item.text = quoted(phrase if value in phrase else value, 2 * LONGEST)
             bare, item.cost = item.cost, cost(item.text)
             item.weight *= ((item.cost + 1) / (bare + 1)) ** forgiven
-        if code and not item.loose:
+        if code and not named:
             item.weight *= _IN_CODE if source else 1
         elif kind is not Kind.NUMBER:
             if kind is Kind.ID:
@@ -154,7 +158,7 @@ def _weigh_by_company(sorts: Iterable[list[Item]], *, few: bool) -> None:
             item.weight *= _STANDS_OUT if item.lasting else min(1, _ALIKE / len(alike))
 
 
-def enter_arguments(memory: Memory, cells: Iterable[Cell], step: int, voice: Voice) -> None:
+def enter_arguments(memory: Memory, cells: Iterable[Cell], step: int, voice: Voice, *, in_file: bool) -> None:
     """An argument that is one value goes under its name."""
     values = []
     for cell in cells:
@@ -167,8 +171,10 @@ def enter_arguments(memory: Memory, cells: Iterable[Cell], step: int, voice: Voi
         values.append(value)
         if value not in memory.items and is_short(value) and kind_of_whole(value) is not None:
             label = delimited(cell.field or cell.table, 40, quote=False)
-            memory.items[value] = Item(value, "", short_cost(value), step, label, _ARGUMENT, 0, 0)
-    enter_text(memory, "\n".join(values), step, voice)
+            memory.items[value] = Item(
+                value, "", short_cost(value), step, label, _ARGUMENT, 0, 0, loose=in_file
+            )
+    enter_text(memory, "\n".join(values), step, voice, in_file=in_file)
 
 
 def enter_file(memory: Memory, path: str, pointer: str, trail: int) -> None:

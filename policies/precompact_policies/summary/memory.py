@@ -38,7 +38,7 @@ class Item(Struct, array_like=True, gc=False):
     time: int  # Of its last mention.
     clock: int
     row: str = ""
-    loose: bool = False  # A name, path or link that speaks for itself, and so goes in the index.
+    loose: bool = False  # A name, a path, a link or something in a file, which goes in the index.
     lasting: bool = False  # An id that the user gave, or that an action took or returned.
     part: str = ""  # For a record's value, the top-level field that holds it.
     owner: str = ""  # The id of its row or record.
@@ -75,6 +75,7 @@ class Pending(Struct, array_like=True):
     tool: str = ""
     action: str = ""  # The call in full.
     source: str = "tool output"  # For its result's step.
+    shell: bool = False
     files: dict[str, int] = {}  # Where each goes in the trail, if the call succeeds.
 
 

@@ -28,6 +28,7 @@ _RETRY = re.compile(
 _WRAPPING = re.compile(r"<returncode>-?\d+</returncode>|</?[a-z_]{3,20}>|^[A-Z]{4,20}:\s*$", re.MULTILINE)
 _WAITING = re.compile(r"\b(?:pending|awaiting|waiting|queued|in[ _]progress|requires_\w+)", re.IGNORECASE)
 NO_OUTPUT = "no output"
+_TRAILER = re.compile(r"\[[A-Z][^\]]*\]$|\S+@\S+:.*[#$] ?$")  # A harness's remark, or the prompt.
 _GIST = 80  # Characters.
 _FAILED_STATES = ("error", "failed", "failure")
 
@@ -95,7 +96,9 @@ def gist(text: str, action: str, *, from_the_end: bool) -> str:
         return quoted(verdict, _GIST)
     start = unwrapped(text[:500])
     first, _, rest = start.partition("\n")
-    if len(first) > 8 and first[:100] in action and rest.strip():  # An echo of the command.
+    if (
+        len(first) > 8 and first.rpartition("&& ")[2][:60] in action and rest.strip()
+    ):  # An echo of the command.
         start = rest
     if len(start) <= 2 * _GIST or not from_the_end:
         return quoted(start, 2 * _GIST if len(text) < 400 else _GIST) if start else NO_OUTPUT
@@ -105,7 +108,7 @@ def gist(text: str, action: str, *, from_the_end: bool) -> str:
 
 def _last_line(text: str) -> str:
     lines = reversed(unwrapped(text[-400:]).splitlines())
-    return next((line for line in lines if any(map(str.isalpha, line))), "")
+    return next((line for line in lines if any(map(str.isalpha, line)) and not _TRAILER.match(line)), "")
 
 
 def _verdict(text: str) -> str:

@@ -92,7 +92,8 @@ def telling_steps(memory: Memory, thrift: float = 0) -> list[int]:
         for number, step in memory.steps.items()
         if step.line and not number % 2
     }
-    return sorted((n for n in worths if worths[n] > bar), key=worths.__getitem__, reverse=True)
+    telling = (n for n in worths if worths[n] > bar or memory.steps[n].weight == EDIT)
+    return sorted(telling, key=worths.__getitem__, reverse=True)
 
 
 def _ageing(weight: float) -> float:

@@ -75,6 +75,8 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
         arrow,
         "" if asked.weight in (EDIT, WRITE) and outcome in _SILENT else f"{arrow} {outcome}",
     )
+    if step.line and asked.weight > LOOK and (call.shell or asked.weight == CHANGE):
+        step.title = step.line  # It must not show without its outcome.
     for key in [key for key, failure in memory.failures.items() if failure.call == call.action]:
         if failed := memory.steps.get(memory.failures.pop(key).step):
             failed.weight = LOOK

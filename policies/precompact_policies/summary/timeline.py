@@ -83,9 +83,13 @@ class Timeline:
         return titles + (not self._steps[number].title.endswith(("]", "→")))
 
     def _titles_for(self, number: int) -> list[int]:
-        """A result needs its call, and a call that failed must not look as if it had worked."""
+        """A result needs its call, and a call its outcome, if the result's title holds that."""
         call, result = number & ~1, self._steps.get(number | 1)
-        needed = [call, call + 1] if number % 2 or (result and result.failed) else [call]
+        needed = (
+            [call, call + 1]
+            if number % 2 or (result and (result.failed or result.title == result.line))
+            else [call]
+        )
         return [n for n in needed if n not in self.heads]
 
     def _show_titles(self, number: int) -> None:

@@ -46,7 +46,7 @@ _NUMBERED_LINE = re.compile(r"\d{1,6}-(?=@|(?:class|def|import|from|function|con
 _DIGIT = re.compile(r"\d")
 _HUMP = re.compile(r"[^\W\dA-Z_][A-Z]|[A-Z]{2}[a-z]{2}")
 _ID = re.compile(
-    r"\d{5}|\d{3}.*[^\W\d]{3}|[^\W\d].*\d{3}|^[A-Z]+-\d+$|^#\d+$|\d-\d{3}|\w@\w|^\d+(?:\.\d+){3}$"
+    r"\d{5}|\d{3}.*[^\W\d]{3}|[^\W\d].*\d{3}|^[A-Z]+-\d+$|^#\d+$|\d-\d{3}|\w@[\w-]+\.\w|^\d+(?:\.\d+){3}$"
 )
 _CODE_LIKE = re.compile(r"(?=.*\d)(?:[A-Z\d]{5,}|[a-f\d]{7,})")
 _PREFIX = re.compile(r"[^\W\d_]{1,12}[_-]|\D{0,12}(?=[\d.-]+$)")

@@ -114,3 +114,13 @@ def test_a_models_notes_get_room_beside_a_full_ledger():
     )
     revise(script.fold(), Revision(added=tuple(facts)), script.trigger)
     assert script.text().count("closes early") == 50
+
+
+def test_the_last_edit_shows_in_a_small_summary_and_a_files_contents_stay_out_of_the_steps():
+    script = Script(trigger=2000)
+    script.tool("edit", {"path": "site.css", "old": "margin: 0", "new": "margin: auto"}, "Done.")
+    page = {"path": "out/page.html", "content": "color: #ff6600"}
+    script.tool("execute", {"tool_name": "write_file", "params": page}, "Done.")
+    assert script.line_with("#ff6600").startswith("In work on out/page.html: ")
+    script.busywork(60)
+    assert "changed site.css, putting in “margin: auto”" in script.text()
