@@ -43,5 +43,7 @@ def test_links_lead_somewhere(page):
 def test_every_setting_is_documented_and_every_documented_one_exists():
     text = "".join(page.read_text() for page in PAGES)
     names = {name.upper() for name in Settings.model_fields}
-    assert {name for name in names if name not in text and f"_{name.partition('_')[2]}`" not in text} == set()
+    assert [
+        name for name in names if name not in text and f"`{name.removeprefix('SUMMARIZER_')}`" not in text
+    ] == []
     assert set(re.findall(r"PRECOMPACT_([A-Z_]*[A-Z])\b", text)) <= names

@@ -13,6 +13,7 @@ from precompact_policies.messages import Message
 from precompact_policies.policy import Policy
 
 SCHEMA_VERSION = 1
+PromptEffect = Literal["", "replace", "extend", "override"]
 PinKind = Literal["constraint", "plan", "goal"]
 
 
@@ -49,7 +50,8 @@ class Turn(BaseEvent, frozen=True):
     message: Message
     format: str
     tokens: int
-    prompt: Literal["", "replace", "extend"] = ""  # What it does to its agent's system prompt.
+    # What it does to its agent's system messages. One that overrides them replaces `system=` too.
+    prompt: PromptEffect = ""
     report: Link | None = None  # Set if it is a subagent's brief.
 
 
@@ -65,7 +67,7 @@ class Setup(BaseEvent, frozen=True):
 
 
 class Instructions(BaseEvent, frozen=True):
-    """An agent's system prompt, in formats that send it beside the messages."""
+    """What an agent gave as `system=`."""
 
     system: Any
 

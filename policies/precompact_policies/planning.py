@@ -47,7 +47,7 @@ class Plan:
     @classmethod
     def of(cls, setup: Setup | None, reserved: int) -> "Plan":
         if setup is None or setup.budget is None:
-            raise InvalidBudget("this conversation has no budget; open it with budget=Budget(window=...)")
+            raise InvalidBudget("this agent has no budget here; pass budget=Budget(...), or another agent=")
         scale = setup.scale if setup.scale == 1 else setup.scale * CALIBRATION_MARGIN
         limit = int(setup.budget.limit / scale)
         room = limit - reserved

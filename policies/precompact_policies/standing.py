@@ -36,7 +36,8 @@ class Standing:
         self.opened: Opened | None = None
         self.format = format_named(DEFAULT_FORMAT)
         self.prompt: list[Message] = []
-        self.system: Any = None
+        self.instructions: Any = None  # What `system=` gave.
+        self.system: Any = None  # What is sent beside the messages.
         self.tools: list[Any] = []
         self._total()
 
@@ -86,6 +87,7 @@ class Standing:
         self._sizes["pins"] = self._counter(text) + MESSAGE_FRAMING if text else 0
 
     def _apply_own(self, stored: Stored) -> None:
+        format = self.format
         match stored.event:
             case Setup() as setup:
                 self._events["setup", None], self.setup = stored, setup
@@ -94,18 +96,23 @@ class Standing:
                 self._events["tools", None], self.tools = stored, tools
                 self._sizes["tools"] = self._counter(json.dumps(tools, separators=(",", ":"))) if tools else 0
             case Instructions(system=system):
-                self._events["system", None], self.system = stored, system
-                self._sizes["system"] = self._counter(self.format.instructions(system)) if system else 0
+                self._events["system", None], self.instructions = stored, system
             case Turn(message=message, prompt=effect):
-                if effect == "replace":
+                if effect == "override":
+                    self._events.pop(("system", None), None)
+                    self.instructions = None
+                if effect != "extend":
                     self._events = {key: kept for key, kept in self._events.items() if key[0] != "prompt"}
                     self._prompts = []
                 self._events["prompt", stored.position] = stored
                 self._prompts = [*self._prompts, message]
-                self.prompt = self.format.prompt(self._prompts)
-                self._sizes["prompt"] = sum(
-                    self.format.read(sent).tokens(self._counter) for sent in self.prompt
-                )
+        if isinstance(stored.event, Instructions | Turn) or self.format is not format:
+            self._compose_prompt()
+
+    def _compose_prompt(self) -> None:
+        self.system, self.prompt = self.format.prompt(self.instructions, self._prompts)
+        self._sizes["prompt"] = sum(self.format.read(sent).tokens(self._counter) for sent in self.prompt)
+        self._sizes["system"] = self._counter(self.format.instructions(self.system)) if self.system else 0
 
     def _total(self) -> None:
         self.tokens = sum(self._sizes.values())

@@ -95,7 +95,8 @@ class SwapBuilder:
         ]
         shown = self._first + [entry for entry in staying if entry.position not in swap.clipped]
         clipped = [entry for entry in staying if entry.position in swap.clipped and entry.position > covered]
-        if not (memory.clock or swap.clipped):
+        evicts = any(entry.position < swap.start for entry in self._recent)
+        if not (evicts or swap.clipped or self._view.swap.summary.text):
             return self._finished(swap, base)
         limit = free
         while True:

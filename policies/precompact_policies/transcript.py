@@ -178,8 +178,10 @@ class Transcript:
 
     def _emit(self, line: Line) -> None:
         if self.lines and self.messages[-1].get("role") == "system" and line.message.get("role") == "user":
-            # Anthropic takes a system message before a user's no more than it takes a leading one.
-            for message in self._format.prompt(self.messages[-1:]):
+            # A provider that takes no leading system message takes none before a user's either.
+            _, leading = self._format.prompt(None, self.messages[-1:])
+            if not leading:
+                message = {"role": "user", "content": self.messages[-1]["content"]}
                 self.lines[-1], self.messages[-1] = replace(self.lines[-1], message=message), message
         self.lines.append(line)
         self.messages.append(line.message)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from precompact_policies.errors import LimitExceeded, MalformedMessage
-from precompact_policies.events import Stamp, Turn
+from precompact_policies.events import PromptEffect, Stamp, Turn
 from precompact_policies.formats import read_new
 from precompact_policies.formats.base import Format
 from precompact_policies.messages import Message, Reading
@@ -27,7 +27,9 @@ def read_messages(
     return read
 
 
-def turn_of(stamp: Stamp, format: Format, message: Message, reading: Reading, prompt: Any = "") -> Turn:
+def turn_of(
+    stamp: Stamp, format: Format, message: Message, reading: Reading, prompt: PromptEffect = ""
+) -> Turn:
     return Turn(stamp, message, format.name, reading.tokens(), prompt)
 
 
@@ -44,13 +46,14 @@ def appended_turns(
     """
     turns, prompt, in_run = [], list(prompt), False
     for message, reading in read:
-        effect = ""
+        effect: PromptEffect = ""
         if reading.role == "system":
             roles = {"system" if format.inline_system else None, *(known.get("role") for known in prompt[:1])}
             if in_run or (at_start and prompt and message not in prompt):
                 effect = "extend"
             elif at_start or message.get("role") in roles:
-                effect = "replace"
+                is_system = format.inline_system and message.get("role") == "system"
+                effect = "override" if is_system and not at_start else "replace"
         if effect:
             prompt = [*prompt, message] if effect == "extend" else [message]
         in_run, at_start = bool(effect), at_start and bool(effect)

@@ -66,8 +66,10 @@ def copied(value: Any) -> Any:
 
 
 def checked_text(value: Any, what: str, limit: int = MAX_MESSAGE_SIZE) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise ConfigurationError(f"{what} must be text that is not empty")
+    if not isinstance(value, str):
+        raise ConfigurationError(f"{what} must be a str, not {type(value).__name__}")
+    if not value.strip():
+        raise ConfigurationError(f"{what} must not be empty")
     if len(value) > limit:
         raise LimitExceeded(f"{what} is longer than the limit of {limit} characters")
     return value

@@ -13,6 +13,7 @@ from precompact.runtime import Runtime
 from precompact.session import Session
 from precompact.subscription import Subscription
 from precompact_policies.budget import Budget
+from precompact_policies.errors import ConfigurationError
 from precompact_policies.policy import Policy
 from precompact_policies.tokens import TokenCounter
 from precompact_policies.values import checked_name
@@ -45,6 +46,12 @@ class Precompact:
         summarizer: "Summarizer | None" = None,
         workers: bool | None = None,
     ) -> None:
+        if not isinstance(url, str | None):
+            raise ConfigurationError(f"url must be a str, such as 'sqlite:///FILE', not {type(url).__name__}")
+        if summarizer is not None and not callable(getattr(summarizer, "summarize", None)):
+            raise ConfigurationError(
+                "summarizer needs a summarize method; PRECOMPACT_SUMMARIZER takes a name"
+            )
         settings = load_settings(url=url, namespace=namespace, broker_url=broker_url, payload_url=payload_url)
         self._runtime = Runtime(settings, summarizer, workers)
         self._open: weakref.WeakValueDictionary[_Key, Conversation] = weakref.WeakValueDictionary()
@@ -76,6 +83,10 @@ class Precompact:
         with self._lock():
             chat = self._open.get(key)
             if chat is None:
+                if counter is not None and not (callable(counter) and type(counter("text")) is int):
+                    raise ConfigurationError(
+                        "counter must be a function from text to a whole number of tokens"
+                    )
                 chat = Conversation(Session(Channel(self._runtime, id, agent, counter)), self.conversation)
             self._open[key] = self._recent[key] = chat
             self._recent.move_to_end(key)

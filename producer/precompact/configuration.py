@@ -14,13 +14,12 @@ from precompact_policies.formats.base import Format
 from precompact_policies.planning import CALIBRATION_MARGIN
 from precompact_policies.policy import Policy
 from precompact_policies.strategies import strategy_named
-from precompact_policies.turns import turn_of
 from precompact_policies.values import plain
 from precompact_worker.logs import logger
 
 _RESERVED_DRIFT = 0.03  # Of the working budget. Workers size their folds by the last figure stored.
 _SCALE_RISE, _SCALE_FALL = 1.01, 0.95
-_MIN_SCALE, _MAX_SCALE = 0.5, 8.0
+_MIN_SCALE, _MAX_SCALE = 0.5, 3.0
 # In a small prompt the provider's fixed overhead would pass for a ratio.
 _SMALL_PROMPT, _SMALL_PROMPT_SCALE = 1_000, 1.6
 
@@ -64,7 +63,7 @@ class Configuration:
             strategy_named(policy.name)
         reader = self.format if format is None else format_named(format)
         if reader is not view.standing.format and (
-            view.swap.number or view.standing.prompt or view.own_messages()
+            view.swap.number or view.standing.prompt_messages() or view.own_messages()
         ):
             raise ConfigurationError(f"this agent's messages are in the format {view.standing.format.name!r}")
         if not isinstance(tools, list | tuple | None):
@@ -92,14 +91,16 @@ class Configuration:
     def calibrate(self, reported: int, counted: int, *, at_least: bool = False) -> None:
         setup = self._channel.view.standing.setup
         scale, current = reported / counted, setup.scale if setup else 1.0
-        if scale < _MIN_SCALE:  # Most likely a figure that leaves out the cached tokens.
+        if counted < _SMALL_PROMPT and not at_least:
+            scale = min(scale, _SMALL_PROMPT_SCALE)
+        # Most likely a figure without the cached tokens, or one that sums several calls.
+        if scale < _MIN_SCALE or (scale > _MAX_SCALE and not at_least):
             logger.warning(
                 "usage_ignored", conversation=self._channel.conversation, reported=reported, counted=counted
             )
             return
-        scale = min(scale, _SMALL_PROMPT_SCALE if counted < _SMALL_PROMPT and not at_least else _MAX_SCALE)
-        if at_least and setup and setup.budget:
-            # A guess must leave room for a context, since only the usage of one can correct it.
+        if setup and setup.budget:
+            # There must be room for a context, since only the usage of one can correct a wrong figure.
             least = (self._channel.view.standing.tokens + MIN_LIMIT) * CALIBRATION_MARGIN
             scale = min(scale, setup.budget.limit / least)
         if scale > current * _SCALE_RISE or (scale < current * _SCALE_FALL and not at_least):
@@ -122,8 +123,8 @@ class Configuration:
                 drafts.append((replace(wanted, stamp=channel.stamp()), None))
         if "tools" in unstored and self._tools is not None and self._tools != standing.tools:
             drafts.append((Tools(channel.stamp(), self._tools), None))
-        if "system" in unstored and self._system is not None:
-            drafts += self._system_drafts()
+        if "system" in unstored and self._system is not None and self._system != standing.instructions:
+            drafts.append((Instructions(channel.stamp(), self._system), None))
         return drafts
 
     def stored(self) -> None:
@@ -142,24 +143,10 @@ class Configuration:
         self._setup.update(fields)
         self._unstored.update(fields)
 
-    def _system_drafts(self) -> list[Draft]:
-        channel, format = self._channel, self.format
-        standing = channel.view.standing
-        if not format.inline_system:
-            return (
-                []
-                if self._system == standing.system
-                else [(Instructions(channel.stamp(), self._system), None)]
-            )
-        message = {"role": "system", "content": self._system}
-        if standing.prompt_messages() == [message]:
-            return []
-        return [(turn_of(channel.stamp(), format, message, format.read(message), "replace"), None)]
-
 
 def prompt_tokens_of(usage: Any) -> int:
     """All the prompt tokens in a provider's usage report, the cached ones included."""
-    fields = usage.model_dump() if hasattr(usage, "model_dump") else usage
+    fields = usage.model_dump() if hasattr(usage, "model_dump") else 0 if usage is None else usage
     if isinstance(fields, Mapping):
         # Anthropic alone reports cached tokens beside the input, and not within it.
         parts = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

@@ -102,7 +102,7 @@ class Conversation:
         with self._session as session:
             setup = self._channel.view.standing.setup
             if session.counted and setup and setup.budget:
-                reported = prompt_tokens_of(prompt_tokens or 0) or int(setup.budget.limit * _OVERFLOW_STEP)
+                reported = prompt_tokens_of(prompt_tokens) or int(setup.budget.limit * _OVERFLOW_STEP)
                 session.configuration.calibrate(reported, session.counted, at_least=True)
             return session.context(forced=True)
 

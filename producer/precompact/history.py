@@ -1,22 +1,17 @@
 """For loops that own their list of messages: works out what is new in it, and publishes that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from precompact.channel import Channel, Draft
 from precompact.configuration import Configuration
-from precompact_policies.alignment import Difference, difference, known_output, known_raw, originals
-from precompact_policies.entries import surviving
+from precompact.matching import Matcher
+from precompact_policies.alignment import OWN_OPENINGS
 from precompact_policies.errors import MalformedMessage, StoreBehind, StoreUnavailable
 from precompact_policies.events import Rewind, Stored
-from precompact_policies.messages import Message
-from precompact_policies.summary import SUMMARY_OPENING
+from precompact_policies.messages import Message, Reading
 from precompact_policies.turns import read_messages, turn_of
 from precompact_policies.values import copied
-from precompact_store.slots import swap_slot
-from precompact_store.views import load_view
-
-_SUMMARY_WITHIN = 8  # Messages from the start.
 
 
 class History:
@@ -26,8 +21,7 @@ class History:
         self._given: list[Any] | None = None
         self._handed: list[Any] | None = None
         self._edits = channel.outside_edits
-        self._logged: list[Stored] = []
-        self._logged_as_of = (0, -1)  # A position, and the channel's loads.
+        self.matcher = Matcher(channel)
         self.unplaced: list[Any] | None = (
             None  # A history that waits for the store, to be compared with the log.
         )
@@ -68,22 +62,6 @@ class History:
             self._edits = channel.outside_edits
             self._publish(prompt, body)
 
-    def logged(self) -> list[Stored]:
-        """All of the agent's messages. What lies before the last swap is read from the store, once."""
-        channel, view = self._channel, self._channel.view
-        position, loads = self._logged_as_of
-        if view.swap.start > 1 and (position < view.swap.start - 1 or loads != channel.loads):
-            channel.require_store()
-            log, known = channel.runtime.log, self._logged
-            if known and not log.holds(channel.conversation, known[-1].cursor):
-                known = []
-            news = log.read(channel.conversation, position + 1 if known else 1, view.position)
-            self._logged = [stored for stored in surviving([*known, *news]) if view.owns(stored)]
-            self._logged_as_of = (view.position, channel.loads)
-        return [stored for stored in self._logged if stored.position < view.swap.start] + list(
-            view.own_messages()
-        )
-
     def _publish(self, prompt: list[Any], body: list[Any]) -> None:
         channel, format = self._channel, self._configuration.format
         known = self._extended(body)
@@ -91,26 +69,9 @@ class History:
         # An agent that has had the conversation to itself need not look first: `publish` repairs a clash.
         if channel.outside_edits or not only_adds:
             channel.publish()
-        drafts = self._configuration.drafts(in_step=True)
-        if self._edits != channel.outside_edits:
-            self.forget_lists()
-            known = None
-        edits, removed = channel.outside_edits, None
-        if known is not None:
-            read = read_messages(format, body[len(known) :], len(prompt) + len(known))
-        else:
-            read = read_messages(format, body, len(prompt))
-            found = self._difference([message for message, _ in read])
-            readings = {id(message): reading for message, reading in read}
-            read = [(message, readings.get(id(message)) or format.read(message)) for message in found.new]
-            removed = found.removed
-        standing = channel.view.standing
-        is_same = prompt == standing.prompt_messages() or prompt == standing.prompt
-        new_prompt = [] if is_same else read_messages(format, prompt)
-        for index, (message, reading) in enumerate(new_prompt):
-            drafts.append(
-                (turn_of(channel.stamp(), format, message, reading, "extend" if index else "replace"), None)
-            )
+        edits = channel.outside_edits
+        known, removed, read = self._news(body, known if self._edits == edits else None, len(prompt))
+        drafts = self._configuration.drafts(in_step=True) + self._prompt_drafts(prompt)
         if not channel.loaded and drafts:
             channel.publish(drafts)
             drafts = []
@@ -121,9 +82,32 @@ class History:
         self._configuration.stored()
         if not channel.loaded:
             self.unplaced = [*(self.unplaced or ()), *(message for message, _ in read)]
-        given = known if known is self._given and known is not None else list(known or ())
+        given = known if known is self._given else list(known)
         given += copied(body[len(given) :])
         self._given, self._handed, self._edits = given, None, edits
+
+    def _news(
+        self, body: list[Any], known: list[Any] | None, first_index: int
+    ) -> tuple[list[Any], Stored | None, list[tuple[Message, Reading]]]:
+        """The start of the list that needs no new copy, the first message that it lacks, and its new ones."""
+        format = self._configuration.format
+        if known is not None:
+            read = read_messages(format, body[len(known) :], first_index + len(known))
+            if not (self._channel.loaded and any(_may_be_ours(reading) for _, reading in read)):
+                return known, None, read
+        read = read_messages(format, body, first_index)
+        found = self.matcher.difference([message for message, _ in read], [said.plain() for _, said in read])
+        readings = {id(message): reading for message, reading in read}
+        return [], found.removed, [(new, readings.get(id(new)) or format.read(new)) for new in found.new]
+
+    def _prompt_drafts(self, prompt: list[Any]) -> list[Draft]:
+        channel, format, standing = self._channel, self._configuration.format, self._channel.view.standing
+        if not prompt or prompt == standing.prompt_messages() or prompt == standing.prompt:
+            return []
+        return [
+            (turn_of(channel.stamp(), format, message, reading, "extend" if index else "replace"), None)
+            for index, (message, reading) in enumerate(read_messages(format, prompt))
+        ]
 
     def _extended(self, body: list[Any]) -> list[Any] | None:
         lists = sorted(
@@ -137,40 +121,6 @@ class History:
         spares = 0 if removed.hash else removed.event.stamp.counter
         return [(Rewind(self._channel.stamp(), removed.position, spares), None)]
 
-    def _difference(self, body: list[Message]) -> Difference:
-        channel, view = self._channel, self._channel.view
-        if not channel.loaded:
-            channel.require_store()
-        current = difference(body, known_output(view))
-        texts = [self._configuration.format.read(message).text for message in body[:_SUMMARY_WITHIN]]
-        at = next((index for index, text in enumerate(texts) if text.startswith(SUMMARY_OPENING)), None)
-        if at is not None and texts[at] == view.swap.summary.text:
-            return current
-        logged = self.logged()
-        found = [difference(body, known_raw(logged)), current]
-        # Raw history parts from the log near its end. Our own output from before a swap parts earlier.
-        parts_early = found[0].removed is not None and found[0].removed.position <= view.swap.head.position
-        if view.swap.number and (at is not None or parts_early):
-            found += self._under_earlier_swap(body, "" if at is None else texts[at])
-        best = max(found, key=lambda candidate: candidate.matched)
-        if at and best.matched and best.matched <= at and logged:
-            # A summary that was never stored, such as a provisional one: go by the newest logged message.
-            newest = originals(known_raw(logged[-1:])[0])[0]
-            if anchor := next(
-                (index for index in range(len(body) - 1, at, -1) if body[index] == newest), None
-            ):
-                return Difference(anchor + 1, None, body[anchor + 1 :])
-        return best
-
-    def _under_earlier_swap(self, body: list[Message], summary: str) -> Iterator[Difference]:
-        channel = self._channel
-        channel.require_store()
-        log, agent = channel.runtime.log, channel.view.agent
-        slot = swap_slot(log.backend, channel.conversation, agent)
-        swaps = (slot.get(number)[1] for number in range(channel.swap_version, 0, -1) if summary)
-        number = next((swap.number for swap in swaps if swap and swap.summary.text == summary), 0)
-        yield difference(body, known_output(load_view(log, channel.conversation, agent, number=number).view))
-
     def _place(self) -> None:
         if self.unplaced is not None:
             unplaced, given, handed = self.unplaced, self._given, self._handed
@@ -178,6 +128,10 @@ class History:
             self.forget_lists()
             self.publish(unplaced)
             self._given, self._handed = given, handed
+
+
+def _may_be_ours(reading: Reading) -> bool:
+    return (reading.results[0].text if reading.results else reading.text).startswith(OWN_OPENINGS)
 
 
 def _is_prompt(message: Any) -> bool:

@@ -94,8 +94,8 @@ class Outages:
             except StoreUnavailable as error:
                 self.report(channel, error)
                 return
-            except StoreError as error:
-                self._cause = error
+            except Exception as error:  # One conversation's trouble must not end the probing for the rest.
+                self._cause = error if isinstance(error, StoreError) else StoreError(type(error).__name__)
 
     def _flush_at_exit(self) -> None:
         self.flush(_LAST_PROBE_SECONDS * 2)

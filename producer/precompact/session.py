@@ -104,17 +104,18 @@ class Session:
         return context
 
     def _measured(self, history: Sequence[Any] | None) -> Context:
-        channel = self.channel
+        channel, standing = self.channel, self.channel.view.standing
         if history is None:
             try:
-                logged = [known.message for known in known_raw(self.history.logged())]
+                logged = [known.message for known in known_raw(self.history.matcher.logged())]
             except (StoreUnavailable, StoreBehind) as error:
                 channel.fail(error)
                 raise
-            history = copied(channel.view.standing.prompt_messages() + logged)
+            history = copied(standing.prompt_messages() + logged)
+        system, leading = standing.format.prompt(copied(standing.instructions), [])
+        messages = list(history) if list(history[: len(leading)]) == leading else [*leading, *history]
         with contextlib.suppress(BudgetExceeded):
             self._swapper.make_fit()
         record_measurement(channel)
-        view = channel.view
-        self.counted = uncompacted_tokens(view)
-        return Context(list(history), scaled(view, self.counted), copied(view.standing.system))
+        self.counted = uncompacted_tokens(channel.view)
+        return Context(messages, scaled(channel.view, self.counted), system)

@@ -236,7 +236,7 @@ def test_a_missing_framework_names_its_extra(framework):
         f"import precompact.adapters.{module}"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert f"pip install 'precompact[{module.replace('_', '-')}]'" in result.stderr.splitlines()[-1]
+    assert f"precompact[{module.replace('_', '-')}]" in result.stderr.splitlines()[-1]
 
 
 def test_the_example_runs_on_the_default_client(framework, sqlite_url):

@@ -174,7 +174,15 @@ def test_an_impossible_budget(arguments):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"budget": 4_000}, {"policy": "nope"}, {"format": "nope"}, {"tools": "x"}, {"agent": ""}]
+    "settings",
+    [
+        {"budget": 4_000},
+        {"policy": "nope"},
+        {"format": "nope"},
+        {"tools": "x"},
+        {"agent": ""},
+        {"counter": str.split},
+    ],
 )
 def test_bad_settings_are_refused_at_once(pc, settings):
     with pytest.raises(precompact.ConfigurationError):
@@ -228,6 +236,23 @@ def test_an_overflow_far_above_our_count_does_not_strand_the_conversation(chat):
     chat.overflowed()
     chat.report_usage(counted := chat._session.counted)
     assert chat.context().tokens == counted
+
+
+@pytest.mark.parametrize("times", [2.9, 12])
+def test_one_wrong_usage_figure_does_not_strand_the_conversation(chat, times):
+    chat.pin(prose(1_000))
+    counted = chat.context().tokens
+    chat.report_usage(None)
+    chat.report_usage(int(times * counted))
+    chat.context()
+    chat.report_usage(counted := chat._session.counted)
+    assert chat.context().tokens == counted
+
+
+@pytest.mark.parametrize("arguments", [{"summarizer": "model"}, {"summarizer": print}, {"url": 5}])
+def test_bad_arguments_to_the_client(arguments):
+    with pytest.raises(precompact.ConfigurationError, match=next(iter(arguments))):
+        Precompact(**arguments)
 
 
 def test_a_counter_of_ones_own(pc):

@@ -108,7 +108,9 @@ def test_a_subagents_result_returns_as_a_brief_whose_pointers_resolve(chat):
     research = chat.handoff("research", note="Find the approval.")
     chat.append(tool_turns(3, 3))
     research.append(APPROVAL, CHAT.reply("The approval is still pending."))
+    research.hand_back(max_tokens=400)
     brief = research.hand_back(max_tokens=400)
+    assert text_of(chat.context()).count("From agent research") == 1
     report = chat.context().messages[-1]
     assert brief.tokens <= 400 and report["role"] == "user"
     assert "From agent research" in report["content"] and "still pending" in report["content"]

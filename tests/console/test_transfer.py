@@ -86,6 +86,10 @@ def test_contexts_and_pointers_are_the_same_in_another_store(source, exported, t
     for _ in range(2):
         assert sorted(target.import_(exported)) == sorted(source[1])
     assert {name: readings(target, name) for name in source[1]} == source[1]
+
+
+def test_an_imported_conversation_falls_due_at_its_next_message(exported, target, log):
+    target.import_(exported)
     assert log.backend.backlog().waiting == 0
     target.conversation("child").hand_back(max_tokens=300)
     assert log.backend.is_due("parent")

@@ -1,4 +1,3 @@
-import uuid
 from contextlib import ExitStack, closing
 
 import pytest
@@ -7,22 +6,11 @@ from precompact_store.connect import connect
 from tests.support.redis_server import RedisServer
 
 
-@pytest.fixture(scope="session")
-def shared_redis(tmp_path_factory):
-    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
-        yield server
-
-
 @pytest.fixture
 def server(tmp_path):
     """A server that the test may break."""
     with RedisServer(tmp_path / "redis") as server:
         yield server
-
-
-@pytest.fixture
-def namespace():
-    return uuid.uuid4().hex
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Briefs: opening a receiver's conversation, improving its brief, and reporting back."""
 
+import hashlib
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -109,11 +110,18 @@ def report_back(log: Log, subagent: Link, parent: Link, brief: Brief) -> bool:
     message = format.note(brief.text)
     if not log.holds(parent.conversation, parent.head):
         raise NotFound(f"the parent conversation {parent.conversation!r} is gone")
+    # The same result from the same point is the same event, so a retry stores nothing.
+    digest = hashlib.sha256(ascii((subagent.conversation, subagent.head, brief.note)).encode()).hexdigest()
     turn = Turn(
-        Writer().stamp(subagent.agent), message, format.name, format.read(message).tokens(), report=subagent
+        Writer(f"result:{digest[:24]}").stamp(subagent.agent),
+        message,
+        format.name,
+        format.read(message).tokens(),
+        report=subagent,
     )
     synced = log.append(parent.conversation, [turn], after=parent.head)
-    announce(log.backend, Notice("result", parent.conversation, parent.agent, subagent.conversation))
+    if all(synced.placed):
+        announce(log.backend, Notice("result", parent.conversation, parent.agent, subagent.conversation))
     return synced.wake
 
 

@@ -67,6 +67,8 @@ def recording_of(body: Mapping[str, Any], format: str | None = None) -> Recordin
         raise MalformedMessage("it holds no messages")
     reader = format_named(format or _detected(body, messages))
     read = read_messages(reader, messages)
+    if all(not reading.plain() and "role" not in message for message, reading in read):
+        raise MalformedMessage("none of its items is a message or a tool call in a format that is known")
     tools, system = body.get("tools"), body.get("system") or body.get("instructions") or None
     if not isinstance(tools, list | None):
         raise MalformedMessage("`tools` must be a list")

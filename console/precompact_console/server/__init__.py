@@ -17,7 +17,9 @@ _KEEP_ALIVE_SECONDS = 75
 
 def require_extra() -> None:
     if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn"))):
-        raise ConfigurationError("the server needs an extra: pip install 'precompact[serve]'")
+        raise ConfigurationError(
+            "the server needs FastAPI: install precompact with its extra, precompact[serve]"
+        )
 
 
 def serve(settings: Settings, host: str = DEFAULT_HOST, port: int = DEFAULT_PORT) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from precompact_policies.errors import MalformedMessage
-from precompact_policies.formats.base import MEDIA_REMOVED, NO_RESULT_YET
+from precompact_policies.formats.base import MEDIA_REMOVED, NO_RESULT_YET, joined
 from precompact_policies.formats.clipping import Shorten, clip_content, clip_extras, clip_object
 from precompact_policies.formats.reader import (
     THINKING_PARTS,
@@ -48,9 +48,10 @@ class AnthropicFormat:
     def note(self, text: str) -> Message:
         return {"role": "user", "content": text}
 
-    def prompt(self, messages: Sequence[Message]) -> list[Message]:
-        """The API takes a system message only after a user's turn, so leading ones take the user's role."""
-        return [{"role": "user", "content": each["content"]} for each in messages if each.get("content")]
+    def prompt(self, system: Any, messages: Sequence[Message]) -> tuple[Any, list[Message]]:
+        """The API takes a system message only after a user's turn."""
+        contents = [content for content in (system, *(each.get("content") for each in messages)) if content]
+        return joined(contents) if messages and contents else system, []
 
     def answers(self, call_messages: Sequence[Message], results: Sequence[Message]) -> list[Message]:
         """One message, which starts with one result for each call."""

@@ -26,8 +26,8 @@ class Format(Protocol):
     def note(self, text: str) -> Message:
         """Text from precompact, in the user's role."""
 
-    def prompt(self, messages: Sequence[Message]) -> list[Message]:
-        """The leading system messages as the provider wants them."""
+    def prompt(self, system: Any, messages: Sequence[Message]) -> tuple[Any, list[Message]]:
+        """`system=` and the leading system messages, as what goes beside the messages and what leads them."""
 
     def answers(self, call_messages: Sequence[Message], results: Sequence[Message]) -> list[Message]:
         """What follows a turn's calls: its results, and `NO_RESULT_YET` for each call that has none.
@@ -52,3 +52,11 @@ class Format(Protocol):
 
     def instructions(self, system: Any) -> str:
         """The text of a `system=` value. Raises `MalformedMessage`."""
+
+
+def joined(contents: Sequence[Any]) -> Any:
+    """Several messages' content as one. Blocks stay blocks, for the sake of their cache markers."""
+    if all(isinstance(content, str) for content in contents):
+        return "\n\n".join(contents)
+    parts = ([{"type": "text", "text": each}] if isinstance(each, str) else each for each in contents)
+    return [part for each in parts for part in each]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from precompact_policies.errors import MalformedMessage
-from precompact_policies.formats.base import NO_RESULT_YET
+from precompact_policies.formats.base import NO_RESULT_YET, joined
 from precompact_policies.formats.clipping import Shorten, clip_arguments, clip_content, clip_extras, clip_text
 from precompact_policies.formats.reader import (
     THINKING_PARTS,
@@ -47,6 +47,8 @@ class ChatFormat:
         reader.extras(message, _FIELDS)
         if role == "function":
             return reader.reading("tool", results=(Result(_LEGACY_ID + string(message, "name"), text),))
+        if role is None and "choices" in message:
+            raise MalformedMessage("this is a whole completion; pass its choices[0].message")
         if role not in ("user", "system", "developer"):
             raise MalformedMessage("role must be system, developer, user, assistant, tool or function")
         if message.get("content") is None:
@@ -56,15 +58,13 @@ class ChatFormat:
     def note(self, text: str) -> Message:
         return {"role": "user", "content": text}
 
-    def prompt(self, messages: Sequence[Message]) -> list[Message]:
+    def prompt(self, system: Any, messages: Sequence[Message]) -> tuple[Any, list[Message]]:
         """One message, since vLLM and SGLang reject a second."""
+        if system and all(message["content"] != system for message in messages):
+            messages = [{"role": "system", "content": system}, *messages]
         if len(messages) < 2:
-            return list(messages)
-        contents = [message["content"] for message in messages]
-        if all(isinstance(content, str) for content in contents):
-            return [{**messages[0], "content": "\n\n".join(contents)}]
-        parts = [[{"type": "text", "text": each}] if isinstance(each, str) else each for each in contents]
-        return [{**messages[0], "content": [part for each in parts for part in each]}]
+            return None, list(messages)
+        return None, [{**messages[0], "content": joined([message["content"] for message in messages])}]
 
     def answers(self, call_messages: Sequence[Message], results: Sequence[Message]) -> list[Message]:
         answers = list(results)

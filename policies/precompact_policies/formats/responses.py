@@ -58,8 +58,8 @@ class ResponsesFormat:
     def note(self, text: str) -> Message:
         return {"role": "user", "content": text}
 
-    def prompt(self, messages: Sequence[Message]) -> list[Message]:
-        return list(messages)
+    def prompt(self, system: Any, messages: Sequence[Message]) -> tuple[Any, list[Message]]:
+        return system, list(messages)
 
     def answers(self, call_messages: Sequence[Message], results: Sequence[Message]) -> list[Message]:
         answered = {result[id_field(OUTPUTS[result["type"]], result)] for result in results}

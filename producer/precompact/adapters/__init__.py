@@ -9,4 +9,4 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ImportError(f"this adapter needs its framework: pip install 'precompact[{extra}]'") from error
+        raise ImportError(f"this adapter needs its framework: add the extra, precompact[{extra}]") from error

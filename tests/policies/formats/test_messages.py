@@ -110,7 +110,9 @@ def test_anthropic_results_become_one_message_that_starts_with_them():
 
 def test_chat_system_messages_merge_with_their_cache_markers():
     marked = said("Rules.", **bodies.MARKER)
-    prompt = CHAT.prompt([{"role": "system", "content": [marked]}, {"role": "system", "content": "More."}])
+    _, prompt = CHAT.prompt(
+        None, [{"role": "system", "content": [marked]}, {"role": "system", "content": "More."}]
+    )
     assert prompt == [{"role": "system", "content": [marked, said("More.")]}]
 
 

@@ -82,7 +82,7 @@ def _turn(log: Log, event: TurnEvent, stamp: Stamp) -> Turn:
         return turn_of(stamp, format, message, reading)
     listing = log.backend.listing(event.conversation)
     if listing and listing.weight and format.inline_system and message.get("role") == "system":
-        return turn_of(stamp, format, message, reading, "replace")  # Whatever the prompt was.
+        return turn_of(stamp, format, message, reading, "override")  # Whatever the prompt was.
     view = load_view(log, event.conversation, stamp.agent).view
     at_start = not view.swap.number and not view.entries
     return appended_turns(lambda: stamp, format, read, view.standing.prompt_messages(), at_start)[0]
