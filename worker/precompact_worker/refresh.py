@@ -63,6 +63,7 @@ class _Folder:
             return wait
         if read_all and not (routine or step.urgent):
             return self._plan.trigger
+        fold = fold.without_summary()  # Hundreds of jobs may hold theirs while they wait for a model.
         caught_up = read_all and step.complete
         committed = self._fold(version, fold, step, with_text=caught_up)
         return (
@@ -95,7 +96,7 @@ class _Folder:
             notes = self._notetaker.take_notes(self._conversation, step.span, unpack_gist(old.memory))
         if notes.tally:  # The calls were paid for, whatever becomes of the fold.
             self._log.backend.tally(notes.tally)
-        memory = unpack(old.memory)  # Only now, since hundreds of jobs may be waiting for a model.
+        memory = unpack(old.memory)  # After that wait, as it is large.
         absorb(memory, step.span, plan.strategy, plan.trigger)
         revise(memory, notes.revision, plan.trigger)
         fold = folding.advanced(old, step, memory, self._lease.head, notes.by_model)
