@@ -16,7 +16,8 @@ _FRESH_STEP = 0.1
 _SPOKEN_OF = 2.0  # For the values of a record that the user or the agent talks about.
 # A value must earn its tokens even where there is room, and the more so in a small summary, which is
 # written again every few turns. Each bar: its height, the room from which it falls, and how steeply.
-_BAR = (0.4, 900, 3)
+_BAR = (0.08, 950, 2)
+_SAID_BAR = (0.4, 900, 3)  # What was said mostly repeats a result, and needs its sentence.
 _FIELD_BAR = (0.27, 2200, 1)  # It falls later, since one recall brings a whole record back.
 _LOWEST_BAR = 0.02
 # An id is outdated by others of its sort more than by time: the only one there is hardly ages.
@@ -68,15 +69,17 @@ def worth_showing(
     Without `room`, for a text that is written once, the bars are at their lowest. The values of a step
     that is not `headed` yet must earn its title too.
     """
-    bar, field_bar = (
+    bar, said_bar, field_bar = (
         max(_LOWEST_BAR, height * min(1, start / room) ** steepness if room else 0)
-        for height, start, steepness in (_BAR, _FIELD_BAR)
+        for height, start, steepness in (_BAR, _SAID_BAR, _FIELD_BAR)
     )
     title = _TITLE * min(1, _FULL_TITLE / room) if room else 0
     gains = dict.fromkeys(memory.steps, 0.0) | dict.fromkeys(headed, title)
     worths, passed = _worths(memory, items, spoken), []
     for index, item in enumerate(items):
-        if (gain := worths[index] / (field_bar if item.part else bar) - 1) >= 0:
+        said = not item.loose and item.step > 0 and not item.step % 2
+        height = field_bar if item.part else said_bar if said else bar
+        if (gain := worths[index] / height - 1) >= 0:
             passed.append(index)
             if item.step > 0 and not item.loose:
                 gains[item.step] += gain * (item.cost + 1)
