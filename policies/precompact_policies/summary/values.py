@@ -41,7 +41,7 @@ _FILE_ENDING = re.compile(
 _PATH = re.compile(r"^[.~]*/.*/|^[^A-Z]*/[^A-Z]*/|/.*\.[a-z]|\.[a-z]+/")
 _DRIVE = re.compile(r":\\(?<=\b[A-Z]:\\)")  # Starts with a literal, so it is quick to rule out.
 _WINDOWS_PATH = re.compile(r"(?<![\w\\])[A-Z]:\\[\w\\.$~-]{2,250}\w")
-_ESCAPE = re.compile(r"\\(?:u[\da-f]{4}|x[\da-f]{2})|&#\d+;")
+_ESCAPE = re.compile(r"\\(?:u[\da-f]{4}|x[\da-f]{2}|[nrt])|&#\d+;")
 _NUMBERED_LINE = re.compile(r"\d{1,6}-(?=@|(?:class|def|import|from|function|const|export)$)")  # From grep.
 _DIGIT = re.compile(r"\d")
 _HUMP = re.compile(r"[^\W\dA-Z_][A-Z]|[A-Z]{2}[a-z]{2}")
@@ -64,7 +64,7 @@ def values_in(text: str) -> dict[str, Kind]:
     if _DRIVE.search(text):
         found = dict.fromkeys(_WINDOWS_PATH.findall(text), Kind.PATH)
         text = _WINDOWS_PATH.sub(" ", text)
-    if "\\u" in text or "\\x" in text or "&#" in text:
+    if "\\" in text or "&#" in text:
         text = _ESCAPE.sub(" ", text)
     chunks = dict.fromkeys(text.encode(errors="replace").translate(_TO_SPACES).split())
     found.update(chain.from_iterable(map(_KNOWN.__getitem__, chunks)))
