@@ -8,7 +8,17 @@ from precompact_policies.strategies import Strategy
 from precompact_policies.summary import ledger, ranking, requests, speech
 from precompact_policies.summary.calls import describe
 from precompact_policies.summary.ledger import Voice
-from precompact_policies.summary.memory import LOOK, READ_FILES, REPLY, REPORT, Memory, Pending, Said, Step
+from precompact_policies.summary.memory import (
+    LOOK,
+    READ_FILES,
+    REPLY,
+    REPORT,
+    TALLIED,
+    Memory,
+    Pending,
+    Said,
+    Step,
+)
 from precompact_policies.summary.results import take_result
 from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import (
@@ -20,10 +30,12 @@ from precompact_policies.summary.text import (
     printable,
     quoted,
 )
+from precompact_policies.summary.values import values_in
 
 _GOAL_TOKENS = 2000
 _LONGEST_SAID = 8000
 _REPLY_SIZES, _LONGEST_REPORT = (110, 280), 400
+_CHOSEN, _LONGEST_OPTION = 8.0, 280
 _MOST_PENDING = 256
 _TOKENS_PER_ITEM = 13
 _NO_CALL = "(call not shown)"
@@ -43,6 +55,7 @@ def absorb(memory: Memory, entries: Sequence[Entry], strategy: Strategy, trigger
             requests.bound(memory, request_tokens)
         ranking.prune_items(memory, items)
     ranking.prune_steps(memory, _within(_LINES, room * strategy.digest / 5))
+    del memory.tools[:-TALLIED]
 
 
 def _within(bounds: tuple[int, int], wanted: float) -> int:
@@ -111,6 +124,7 @@ def _speaker(entry: Entry) -> str:
 
 def _add_step(memory: Memory, entry: Entry, source: str, title: str, line: str, weight: float) -> int:
     memory.last_step += 2
+    memory.tools.append("")
     memory.steps[memory.last_step] = Step(
         memory.clock, memory.time, entry.pointer, source, title, line, weight
     )
@@ -122,6 +136,8 @@ def _take_request(memory: Memory, entry: Entry, text: str) -> None:
     if ours and memory.clock > 1:
         return  # It was made from this very memory.
     origin: Origin = "system" if entry.reading.role == "system" else "user"
+    if origin == "user" and memory.answer.clock == memory.clock - 1:
+        _keep_choice(memory, text)
     step = _add_step(memory, entry, f"what the {origin} said", f"[{entry.pointer}] {origin} said", "", 0)
     voice = Voice.USER if origin == "user" else Voice.AGENT
     ledger.enter_text(memory, speech.without_markup(text) if ours else text, step, voice)
@@ -131,6 +147,24 @@ def _take_request(memory: Memory, entry: Entry, text: str) -> None:
     if origin == "user":
         memory.request = Said(both_ends(text, _LONGEST_SAID), entry.pointer, memory.clock)
     requests.add(memory, text, step, entry.pointer, origin)
+
+
+def _keep_choice(memory: Memory, reply: str) -> None:
+    """“Option 2” means nothing without the option, so that takes the place of the offer's opening."""
+    offer = None if any(memory.tools[-1:]) else memory.steps.get(memory.last_step)  # A call keeps its line.
+    if (
+        offer
+        and offer.pointer == memory.answer.pointer
+        and (option := speech.chosen(memory.answer.text, reply))
+    ):
+        offer.title = offer.line = (
+            f"[{offer.pointer}] agent offered, among others, {quoted(option, _LONGEST_OPTION)}"
+        )
+        offer.weight = _CHOSEN
+        for value in values_in(memory.answer.text).keys() - values_in(option).keys():
+            item = memory.items.get(value)
+            if item and item.step == memory.last_step and not item.sort:
+                del memory.items[value]  # The other options' figures would pass for this one's.
 
 
 def _call_key(entry: Entry, call_id: str) -> str:
@@ -143,6 +177,7 @@ def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> None:
     reason = f" said {quoted(point, 140)}, then" if said and (point := speech.point_of(said)) else ""
     title, line = f"{who} {made.title}", f"{who}{reason} {made.line}"
     step = _add_step(memory, entry, made.source, title, line, made.weight)
+    memory.tools[-1] = made.tool
     voice = Voice.CALL if made.weight == LOOK else Voice.ACTION
     ledger.enter_arguments(memory, made.cells, step, voice, in_file=bool(made.files))
     if said:

@@ -16,7 +16,7 @@ from precompact_policies.summary.memory import (
     WRITTEN_FILES,
 )
 from precompact_policies.summary.secrets import redact
-from precompact_policies.summary.text import LONGEST_READ, both_ends, one_line, quoted
+from precompact_policies.summary.text import LONGEST_READ, both_ends, one_line, quoted, start_and_end
 from precompact_policies.summary.values import LINES
 
 _LOOKS = re.compile(r"(?:get|list|search|find|fetch|look|query|read|view|grep|rg|ls)", re.IGNORECASE)
@@ -35,6 +35,7 @@ _CHANGE_OF_FOLDER = re.compile(r"^cd \S+ (?:&&|;) ")
 _FOLDERS = re.compile(r"(?<![\w:/.-])(?:[\w.~@-]{0,40}/){2,20}(?=[\w.-]{1,40}/)")
 _LAST_FILE = re.compile(r" ([\w./~@-]{1,200}\.[a-z]{1,4})(?= |$)")
 _SPAN = re.compile(r"\bsed -n \W?(\d{1,9},\d{1,9}p)")
+_SAYS_NOTHING = re.compile(r"-?\d{1,4}(?:\.\d+)?|true|false")  # Without its name.
 _DID = {CHANGED_FILES: "changed", WRITTEN_FILES: "wrote", READ_FILES: "read"}
 
 
@@ -78,7 +79,7 @@ def describe(call: Call) -> Description:
         elif trail == WRITTEN_FILES and "<<" in command[:300]:
             title = line = did + _of_script(command, path, touched)
         else:
-            title, line = f"{did}: {title}", f"{did}: {line}"
+            title, line = f"{did}: {line if trail == CHANGED_FILES else title}", f"{did}: {line}"
         weight = EDIT if CHANGED_FILES in touched.values() or command.startswith(("cp ", "mv ")) else WRITE
         return Description(name, title, line, weight, f"work on {file}", output, cells, touched, shell)
     if shell and "open(" in command:
@@ -104,7 +105,10 @@ def _of_command(command: str) -> tuple[str, str, float, str]:
     weight = LOOK if _LOOKS.match(start) else CHANGE if _SHELL_CHANGES.search(start) else ACTION
     searched = _LAST_FILE.findall(start) if weight == LOOK else ()
     output = files.short_name(searched[0]) if len(searched) == 1 else f"{start.partition(' ')[0]} output"
-    return f"ran {quoted(brief, 60)}", f"ran {quoted(brief, 120)}", weight, one_line(output, 80)
+    # A one-line command ends with what it puts in, or with where its output goes.
+    whole = len(command) <= 400 and "\n" not in command
+    line = start_and_end(brief, 120) if whole else quoted(brief, 120)
+    return f"ran {quoted(brief, 60)}", f"ran {line}", weight, one_line(output, 80)
 
 
 def _of_script(command: str, path: str, touched: dict[str, int]) -> str:
@@ -125,6 +129,7 @@ def _arguments(cells: list[records.Cell], size: int, *, named: bool) -> str:
             value = one_line(cell.value, 300)
         else:
             value = quoted(outcomes.unwrapped(cell.value[:400]), min(size, 100))
-        shown.append(f"{one_line(cell.field or cell.table, 30)}={value}" if named else value)
-        size -= len(shown[-1]) + 2
+        name = one_line(cell.field or cell.table, 30)
+        shown.append(f"{name}={value}" if named or _SAYS_NOTHING.fullmatch(value) else value)
+        size -= len(shown[-1] if named else value) + 2
     return ", ".join(shown)

@@ -19,6 +19,7 @@ _AGENT_CUES: tuple[tuple[Field, re.Pattern[str]], ...] = (
     ("hypotheses", cues.FINDING),
     ("open_questions", cues.TASK),
 )
+_EXAMPLE = re.compile(r"<example.*?(?:</example\w*>|$)|```.*?(?:```|$)", re.DOTALL)  # Not the user's voice.
 _MARKUP = re.compile(r'^(?:- )?[{}<|#"`]|\\n|[{};,]$|": |\."$')
 
 
@@ -62,7 +63,7 @@ def _statements(text: str) -> list[str]:
 
 
 def _from_user(text: str) -> Iterator[tuple[Field, str]]:
-    for sentence in _statements(text):
+    for sentence in _statements(_EXAMPLE.sub(lambda found: "\n" * len(found[0]), text[: _READ + 1])):
         if _is_complete(sentence) and cues.PREFERENCE.search(sentence.lower()):
             yield "preferences", sentence
         elif _is_complete(sentence) and cues.DECISION.search(sentence.lower()):

@@ -28,10 +28,12 @@ _LEAST_REQUESTS = 60
 # and for notes that a model wrote.
 _MORE_REQUESTS, _MORE_DIGEST, _TALK, _MORE_NOTES = 2.2, 4.0, 8.0, 6.0
 _CHANGES = 0.2  # Of the room, for what the agent changed and what subagents reported.
+_MARKS = 0.02  # Of the room, held back to mark what is left out.
 _LATEST_EDITS = 3  # Among those. The file trail stands for the rest.
 _CHEAP = 0.28  # Up to this share of its room, a summary is too short to be worth thrift.
 _IN_FULL = 6  # The most telling steps keep their reasons and arguments.
 _ALIKE = 70  # Characters. Replies that start alike show once.
+_STALE = 100  # Messages.
 _MOST_REFUSALS = 30
 _TOKENS_PER_SPARE = 250  # `count` errs high on long text.
 
@@ -90,10 +92,13 @@ class Composer:
         if strategy.digest:
             self._add_changes(steps)
         self._add_steps(steps, self._share(self._grown(strategy.digest, _MORE_DIGEST)))
+        marking = self._share(_MARKS) if strategy.digest else 0
+        self._room -= marking
         self._add_values(notes, min(self._share(strategy.ledger), most_ledger - tiers["ledger"]))
         if strategy.digest:
             self._add_steps(steps, max(self._share(self._ease * strategy.digest), self._cheap()))
-        lines, marks = self._timeline.lines(self._left() if self._ease or self._only_talk else 0)
+        self._room += marking
+        lines, marks = self._timeline.lines(self._left(), roomy=bool(self._ease or self._only_talk))
         tiers["digest" if strategy.digest else "summary"] += marks
         body = [*notes, *self._index.trail(), *([_HEADING, *lines] if lines else ()), *self._index.lines()]
         text = "\n".join([SUMMARY_OPENING, self._preface, *body, SUMMARY_CLOSING])
@@ -127,10 +132,15 @@ class Composer:
         if any(map(notebook.is_written, notes)):
             share = max(share, min(_MORE_NOTES * share, 0.5))
         else:
-            newest = {note.field: note for note in notes if note.origin == "agent"}
-            notes = [
-                n for n in notes if n.origin != "agent" or newest[n.field] is n
-            ]  # No model retires them.
+            # No model retires the agent's notes, so only the newest of a field shows, and not for long.
+            memory = self._memory
+            marks = zip(memory.notes, memory.note_marks, strict=True)
+            newest = {
+                note.field: note
+                for note, (clock, _) in marks
+                if note.origin == "agent" and memory.clock - clock <= _STALE
+            }
+            notes = [n for n in notes if n.origin != "agent" or newest.get(n.field) is n]
             if self._setting.agent_has_spoken and not self._ease:
                 notes = [note for note in notes if note.field != "status"]
         said = "\n".join([self._setting.spoken, *self._timeline.heads.values()])

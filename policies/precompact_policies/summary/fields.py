@@ -12,12 +12,15 @@ from precompact_policies.summary.text import PLAIN, delimited, printable, quoted
 from precompact_policies.summary.values import Kind, kind_of_whole, sort_of
 
 _FIELD_ID, _FIELD_FIGURE, _FIELD_STATE, _FIELD_OTHER = 4.6, 2.4, 1.5, 0.2
+_FIELD_DATE = 1.0  # For one that says when a record was made, or what it spans.
 _HEADLINE = 3.5  # For a record's own ids and sums, against those in its rows.
 _OF_AN_ACTION = 5.0  # For the ids that an action returns, which no look-up may bring back.
 _UNAVAILABLE = 0.35  # For a row that says so of itself.
 _CROWD_OF_ROWS = 8  # Among so many others, each starts to count for less.
+_OWN_SUM = re.compile(r"total|balance", re.IGNORECASE)
 _RULED_OUT = re.compile(r"(?:is_?)?(?:available|in_?stock|active|enabled|valid)=false", re.IGNORECASE)
 _STATE_FIELD = re.compile(r"(?:\w*[_.])?(?:status|total|amount|balance)|state|name|title", re.IGNORECASE)
+_INCIDENTAL_DATE = re.compile(r"(?:creat|updat|modifi|issu)ed?_?(?:at|on|date)$|period|^last_\w+_date$", re.I)
 _SUM_FIELD = re.compile(r"total|amount|balance|price|cost|sum$", re.IGNORECASE)
 
 
@@ -35,6 +38,7 @@ def enter_record(
     ruled_out = {
         cell.row for cell in cells if cell.row and _RULED_OUT.fullmatch(f"{cell.field}={cell.value}")
     }
+    statuses = Counter(cell.value for cell in cells if cell.row and cell.field == "status")
     for cell in cells:
         if not is_short(cell.value) or cell.value == REDACTED:
             continue
@@ -46,13 +50,17 @@ def enter_record(
             item.sort = sort_of(cell.value, cell.field or cell.table, source.tool)
         if not cell.row and cell.field == cell.part:
             item.weight *= _prominence(cell, kind, source)
+        elif cell.row and cell.field == "status" and len(statuses) > 1:  # It tells the rows apart.
+            item.weight = _FIELD_STATE * statuses[cell.value] ** -0.5
         if cell.row in ruled_out:
             item.weight *= _UNAVAILABLE
-        if known := items.get(key):
+        if (known := items.get(key)) and not _INCIDENTAL_DATE.search(cell.field):
             known.weight += item.weight
             known.time, known.clock = memory.time, memory.clock
         if known and (known.part or known.step < 0):  # It has its place already.
-            key, item.weight = f"{step} {item.row} {item.text}", min(item.weight, _FIELD_OTHER)
+            key = f"{step} {item.row} {item.text}"
+            if not _OWN_SUM.match(cell.field):  # Two bills may come to the same.
+                item.weight = min(item.weight, _FIELD_OTHER)
         elif kind is None and cell.field:
             key = f"{step} {item.row} {item.text}"
         else:
@@ -94,7 +102,7 @@ def _field_weight(cell: Cell, kind: Kind | None) -> float:
     if kind in (Kind.ID, Kind.PATH, Kind.URL) or (not cell.field and (kind or cell.value.isdigit())):
         return _FIELD_ID
     if kind in (Kind.QUANTITY, Kind.NUMBER) and ":" not in cell.value:  # Times are long, and seldom reused.
-        return _FIELD_FIGURE
+        return _FIELD_DATE if _INCIDENTAL_DATE.search(cell.field) else _FIELD_FIGURE
     if cell.row:
         return _FIELD_OTHER if cell.field else _FIELD_STATE / 2
     return _FIELD_STATE if _STATE_FIELD.fullmatch(cell.field) else _FIELD_OTHER * 2

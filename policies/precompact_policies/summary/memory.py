@@ -10,6 +10,7 @@ MEMORY_VERSION = 1
 CHANGED_FILES, WRITTEN_FILES, READ_FILES = -6, -4, -2
 # What each sort of step weighs in the digest.
 REPORT, CHANGE, FAILED, EDIT, ACTION, WRITE, REPLY, LOOK = 30.0, 20.0, 5.0, 4.0, 2.5, 2.4, 2.0, 0.6
+TALLIED = 1000  # For so many of the latest steps, a gap can say what it hides.
 
 
 class Step(Struct, array_like=True, gc=False):
@@ -110,6 +111,8 @@ class Memory(Struct):
     pending: dict[str, Pending] = {}  # Unanswered calls.
     awaited: list[str] = []  # Ids of actions that a tool reported as unfinished.
     failures: dict[str, Failure] = {}
+    tools: list[str] = []  # Of the steps up to `last_step`. Empty for one that is no call.
+    failed_steps: list[int] = []
 
     def age(self, time: int) -> float:
         """In triggers."""

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from precompact_policies.summary.text import both_ends, quoted
+from precompact_policies.summary.text import both_ends, quoted, start_and_end
 
 _EXIT_CODE = re.compile(r"(?:return ?code|[Ee]xit(?:ed with)?[ _](?:code|status))\W{1,3}(-?\d+)")
 _OPENS_BADLY = re.compile(
@@ -19,6 +19,13 @@ _ERROR_LINE = re.compile(
     r"|: No module named|Permission denied| ERROR ).*",
     re.MULTILINE,
 )
+_COMPLAINT = re.compile(
+    r": No module named|: command not found|\berror(?: TS\d+|\[E\d+\]):|\nnpm (?:error|ERR!)"
+)
+_LISTED = re.compile(
+    r"^[-dl][-rwxsStT]{9}\S? +\d+ +\S+ +\S+ +\d\S* +(?:\d{4}-\S+|\S+ +\S+) +[\d:]+ ", re.MULTILINE
+)
+_ADDRESS = re.compile(r" at 0x[\da-fA-F]{6,16}(?=>)")
 _MODULES = re.compile(r"^(?:[a-z_]\w*\.)+(?=[A-Z]\w+: )")
 _VERDICT = re.compile(r"^(?:OK\b.*|FAILED \(.*|[= ]*(?:Tests?:? +)?\d+ (?:passed|failed)\b.*)", re.MULTILINE)
 _RETRY = re.compile(
@@ -36,6 +43,19 @@ _FAILED_STATES = ("error", "failed", "failure")
 def unwrapped(text: str) -> str:
     """Without the tags that a harness puts around text."""
     return (_WRAPPING.sub("", text) if "<" in text or ":\n" in text else text).strip()
+
+
+def without_noise(text: str) -> str:
+    """A folder's long listing comes down to its names, and a printed object loses its address."""
+    if "-rw" in text[:1000] or "drwx" in text[:1000]:
+        names, rows = _LISTED.subn("", text)
+        text = names if rows > 2 else text  # Of a file or two, the size or the mode was the question.
+    return _ADDRESS.sub("", text) if " at 0x" in text else text
+
+
+def error_behind_pipe(text: str) -> str:
+    """After `| tail`, the exit code is that of `tail`, and only the output tells of a failure."""
+    return error_line(text) or _last_line(text) if _COMPLAINT.search(text[-600:]) else ""
 
 
 def error_in(text: str, document: Any, *, failed: bool, searched: bool = False) -> str:
@@ -102,8 +122,8 @@ def gist(text: str, action: str, *, from_the_end: bool) -> str:
         start = rest
     if len(start) <= 2 * _GIST or not from_the_end:
         return quoted(start, 2 * _GIST if len(text) < 400 else _GIST) if start else NO_OUTPUT
-    ends = (start.strip("=-# \n").partition("\n")[0], _last_line(text))
-    return " … ".join(quoted(end, _GIST) for end in ends if end)
+    first, last = start.strip("=-# \n").partition("\n")[0], _last_line(text)
+    return " … ".join(filter(None, (first and quoted(first, _GIST), last and start_and_end(last, _GIST))))
 
 
 def _last_line(text: str) -> str:

@@ -13,7 +13,7 @@ from precompact_policies.summary.values import words_in
 
 _FRESH = 0.6  # In triggers. Younger values are all about as likely to be needed.
 _FRESH_STEP = 0.1
-_SPOKEN_OF = 2.0  # For the values of a record that the user or the agent talks about.
+_SPOKEN_OF = 2.5  # For the values of a record that is talked about or was acted on.
 # A value must earn its tokens even where there is room, and the more so in a small summary, which is
 # written again every few turns. Each bar: its height, the room from which it falls, and how steeply.
 _BAR = (0.08, 950, 2)
@@ -39,6 +39,10 @@ def _worths(memory: Memory, items: Sequence[Item], spoken: str = "") -> list[flo
             name in spoken if " " in name or not name.isascii() else name.lower() in words()
         )
 
+    def acted_on(field: Item) -> bool:
+        row = memory.items.get(field.owner)
+        return row is not None and row.lasting and row is not field
+
     sizes = Counter(filter(None, map(attrgetter("sort"), memory.items.values())))
     # Nothing is rare until something else is common.
     common = min(max(sizes.values(), default=0), _COMMON) / _COMMON
@@ -50,7 +54,8 @@ def _worths(memory: Memory, items: Sequence[Item], spoken: str = "") -> list[flo
         kept = freshness**0.5 if item.part or item.lasting else freshness
         worth: float = item.weight / (item.cost + 1) * max(kept, floors[item.sort] * freshness**_SLOWLY)
         if item.part:
-            return worth * _SPOKEN_OF if named(item.owner) or named(item.about) else worth
+            chosen = named(item.owner) or named(item.about) or (item.row and acted_on(item))
+            return worth * _SPOKEN_OF if chosen else worth
         return worth if item.weight > _IN_USE else worth * routine.get(item.sort, 1)
 
     return [

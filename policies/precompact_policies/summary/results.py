@@ -11,6 +11,7 @@ from precompact_policies.summary.memory import (
     EDIT,
     FAILED,
     LOOK,
+    TALLIED,
     WRITE,
     Failure,
     Memory,
@@ -39,7 +40,7 @@ _DIGITS = re.compile(r"\d+")
 
 def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> None:
     text, flagged = envelopes.opened(both_ends(result.text, LONGEST_READ))
-    text = _BINARY if is_binary(text) else redact(as_displayed(text))
+    text = _BINARY if is_binary(text) else redact(outcomes.without_noise(as_displayed(text)))
     document, rest = records.parse(text)
     if document is None and (plain := unescaped(text)) is not text:
         text = rest = redact(plain)
@@ -52,9 +53,10 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
         memory.awaited = [value for value in memory.awaited if value not in ids]
     if ids and outcomes.is_waiting(text, document):
         _await(memory, ids[:3])
-    if error := outcomes.error_in(
-        text, document, failed=result.failed or flagged, searched=asked.weight == LOOK
-    ):
+    error = outcomes.error_in(text, document, failed=result.failed or flagged, searched=asked.weight == LOOK)
+    if not error and call.shell and asked.weight > LOOK and "2>&1 |" in call.action:
+        error = outcomes.error_behind_pipe(text)
+    if error:
         _note_failure(memory, call, error, outcomes.retry_delay(text))
         return
     for path, trail in call.files.items():
@@ -134,6 +136,7 @@ def _note_failure(memory: Memory, call: Pending, error: str, delay: str) -> None
     )
     step.title, step.line = f"{failed} {short}", f"{failed} {long}"
     step.failed = True
+    memory.failed_steps = [*memory.failed_steps[-TALLIED:], call.step]
     memory.steps[call.step].weight = FAILED * min(count, 3)
 
 

@@ -11,6 +11,10 @@ _OUTCOME = re.compile(r"^(?:Outcome \[[^\]\n]*\]|Sender's note): ", re.MULTILINE
 _MARKUP = re.compile(
     r"</?(?:conversation_summary|handoff)>|\[m\d[^\]\n]{0,200}\](?: (?:agent \S+ )?[\w.-]+(?=\())?"
 )
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_CHOICE = re.compile(rf"\boption #?([1-9])\b|\b({'|'.join(_ORDINALS)}) (?:option|one)\b|^#?([1-9])\W*$")
+_OPTION = re.compile(r"^[#* -]{0,6}(?:option ([1-9])\b|([1-9])[.)](?!\d))", re.IGNORECASE | re.MULTILINE)
+_DECORATION = re.compile(r"\*\*|^ *[-#]+ ", re.MULTILINE)
 
 
 def prose(text: str) -> str:
@@ -34,6 +38,20 @@ def point_of(said: str) -> str:
     *before, last = sentences(outcomes.unwrapped(said[-800:])) or [""]
     finding = next((part for part in before if cues.FINDING.search(part.lower())), "")
     return finding or next((part for part in (last, *before[::-1]) if len(part) > _LEAD_IN), "")
+
+
+def chosen(offer: str, reply: str) -> str:
+    """The numbered option that the reply names, if it names one and the offer has one such."""
+    named = {a or c or str(_ORDINALS.index(b) + 1) for a, b, c in _CHOICE.findall(reply[:400].lower())}
+    if len(named) != 1:
+        return ""
+    starts = list(_OPTION.finditer(offer))
+    starts = [start for start in starts if start[1]] or starts
+    ends = [*(start.start() for start in starts), len(offer)][1:]
+    options = [
+        offer[at.start() : end] for at, end in zip(starts, ends, strict=True) if (at[1] or at[2]) in named
+    ]
+    return _DECORATION.sub("", options[0].partition("\n\n")[0]) if len(options) == 1 else ""
 
 
 def outcome_of(report: str) -> str:

@@ -61,6 +61,15 @@ def both_ends(text: str, size: int) -> str:
     return f"{head}\n…\n{''.join(tail.split(maxsplit=1)[1:]) or tail[200:]}"
 
 
+def start_and_end(text: str, size: int) -> str:
+    """A quotation that gives up its middle, for a line whose point may come last."""
+    line = " ".join(both_ends(text, 8 * size).split())
+    if len(line) <= size:
+        return quoted(line, size)
+    tail = line[-size // 2 :].partition(" ")[2]
+    return f"“{one_line(line, size - len(tail))} {one_line(tail, size)}”" if tail else quoted(line, size)
+
+
 def one_line(text: str, size: int) -> str:
     """The start of `text`, in a form that can neither leave its line nor close a quotation."""
     line = " ".join(text.lstrip()[: 3 * size].split())

@@ -1,18 +1,18 @@
 """Lays out steps and their values in order of time, paying for each piece as it is added."""
 
+from precompact_policies.summary import gaps
 from precompact_policies.summary.memory import Item, Memory
 from precompact_policies.summary.text import short_cost
 
 _BRACES = 2
-_GAP = 5  # Fewer steps than this are left out without a word.
-_GAP_COST = 8
+_PARTIAL_COST = 2
 
 _Rows = dict[str, list[str]]
 
 
 class Timeline:
     def __init__(self, memory: Memory) -> None:
-        self._steps = memory.steps
+        self._memory, self._steps = memory, memory.steps
         self.heads: dict[int, str] = {}  # How each step's line starts.
         self._values: dict[int, dict[str, _Rows]] = {}
         self._in_full: set[int] = set()
@@ -96,11 +96,15 @@ class Timeline:
         if number not in self.heads:
             self.heads.update((n, self._steps[n].title) for n in self._titles_for(number))
 
-    def lines(self, room: int) -> tuple[list[str], int]:
-        """The lines, with long gaps marked as far as `room` allows, and the cost of those marks."""
+    def lines(self, room: int, *, roomy: bool) -> tuple[list[str], int]:
+        """The lines, with omissions marked as far as `room` allows, and the cost of those marks."""
+        numbers = sorted(self.heads)
+        marks, spent = gaps.marks(self._memory, [n for n in numbers if not n % 2], room, roomy=roomy)
+        partial = self._partial_lists()[: max(0, room - spent) // _PARTIAL_COST]
+        for number, label in partial:
+            self._values[number][label][gaps.MORE] = []
         lines: list[str] = []
-        spent = last = 0
-        for number in sorted(self.heads):
+        for number in numbers:
             line = self.heads[number]
             if labels := self._values.get(number):
                 groups = "; ".join(_group(label, labels[label]) for label in sorted(labels, key=bool))
@@ -108,13 +112,22 @@ class Timeline:
                 line += f" {groups}" if line.endswith(("]", "→")) else f"; {groups}"
             if number % 2:
                 lines[-1] += f" {line}"
-                continue
-            if last and (skipped := (number - last) // 2 - 1) >= _GAP and spent + _GAP_COST <= room:
-                lines.append(f"({skipped} steps not shown)")
-                spent += _GAP_COST
-            lines.append(line)
-            last = number
-        return lines, spent
+            else:
+                lines += [marks[number], line] if number in marks else [line]
+        return lines, spent + _PARTIAL_COST * len(partial)
+
+    def _partial_lists(self) -> list[tuple[int, str]]:
+        """The steps and labels that show some of their rows, the newest first."""
+        shown = self._values
+        partial = {
+            (item.step, item.label)
+            for item in self._memory.items.values()
+            if item.row
+            and item.step in shown
+            and (rows := shown[item.step].get(item.label))
+            and item.row not in rows
+        }
+        return sorted(partial, reverse=True)
 
 
 def _group(label: str, rows: _Rows) -> str:

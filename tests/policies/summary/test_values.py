@@ -1,7 +1,6 @@
+from precompact_policies.summary.values import values_in
 
 
 def test_an_escape_in_a_string_literal_is_no_part_of_the_next_word():
-    from precompact_policies.summary.values import values_in
-
     found = values_in(r'print("\nTesting\tuser_id", r"C:\temp\new_file.txt")')
     assert set(found) == {"user_id", r"C:\temp\new_file.txt"}
