@@ -34,6 +34,7 @@ class Runner:
         self._leases: dict[str, Lease] = {}
         self._busy = 0
         self._computing = threading.Semaphore(_COMPUTING)
+        self._admitting = threading.Lock()
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._stopped = threading.Event()
@@ -77,7 +78,7 @@ class Runner:
             self._busy += 1
         try:
             while not self._stopping.is_set():
-                with self._computing:
+                with self._admitted():
                     lease = self._log.backend.claim(self._settings.lease_seconds, conversation)
                     if lease is None:
                         break
@@ -107,6 +108,16 @@ class Runner:
         finally:
             del self._leases[lease.token]
         self._log.backend.release(lease, lease.weight + wait if wait else None, again=not wait)
+
+    @contextlib.contextmanager
+    def _admitted(self) -> Iterator[None]:
+        """New jobs queue one at a time, so that those back from a model finish first."""
+        with self._admitting:
+            self._computing.acquire()
+        try:
+            yield
+        finally:
+            self._computing.release()
 
     @contextlib.contextmanager
     def _waiting(self) -> Iterator[None]:
