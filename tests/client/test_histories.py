@@ -53,8 +53,10 @@ def test_a_marker_that_moves_over_pins_stores_none_of_them_as_the_users_text(pc)
     for number in range(40):
         chat.compact(history)
         chat.plan(f"Step {number}")
-        history = chat.compact(history).messages
-        history[-1] = with_marker(history[-1])
+        context = chat.compact(history)
+        history = context.messages
+        if not context.swapped:  # A swap moves the pin to the head.
+            history[-1] = with_marker(history[-1])
         history += tool_turn(number, dialect=dialect)
     chat.compact(history)
     assert logged(pc) == [REQUEST, *(m for number in range(40) for m in tool_turn(number, dialect=dialect))]
