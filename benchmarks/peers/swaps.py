@@ -23,7 +23,7 @@ def swap_times(contenders: Sequence[Contender], runs: Sequence[list[Turn]], repe
         rows = [_row(player, swaps) for player, swaps in zip(players, columns, strict=True)]
     method = (
         f"{repeats} swaps each, in one conversation that chains the runs again and again, with a scripted "
-        "summarizer that answers at once. The whole turn is timed, stored appends included. Turns far from "
+        "summarizer that answers at once. The whole turn is timed, stored appends included. Turns well below "
         f"the trigger arrive in bulk, untimed. With no worker, precompact swaps at the limit of {LIMIT:,}."
     )
     return Table("Swaps", method, rows)
@@ -31,8 +31,7 @@ def swap_times(contenders: Sequence[Contender], runs: Sequence[list[Turn]], repe
 
 def _swaps(player: Player, turns: Iterator[Turn]) -> Iterator[Played]:
     contender = player.contender
-    run_up = _RUN_UP if contender.kind == "ours" and contender.has_workers else _PEER_RUN_UP
-    edge = (TRIGGER if contender.has_workers else LIMIT) - run_up
+    edge = TRIGGER - (_RUN_UP if contender.kind == "ours" else _PEER_RUN_UP)
     player.open()
     tokens = since_swap = 0
     bulk: list[Turn] = []

@@ -16,7 +16,7 @@ from precompact_policies.summary import excerpt
 from precompact_policies.tokens import TokenCounter, count
 
 WORK_STARTS = 0.55
-STRIDE = 0.25  # From one fold to the next, until the agent is near its trigger.
+STRIDE = 0.33  # From one fold to the next, until the agent is near its trigger.
 NEAR_TRIGGER = 0.8
 SEGMENT = 0.08  # From then on.
 RECENT_CAP = 0.15  # For the policy's `recent_turns`; the newest turn may take more.

@@ -9,6 +9,7 @@ from precompact_policies import planning
 from precompact_policies.errors import BudgetExceeded
 from precompact_policies.folding import absorb_without_model, summary_of
 from precompact_policies.messages import MESSAGE_FRAMING, Entry, Message
+from precompact_policies.prefolding import Prefold
 from precompact_policies.records import Fold, Reach, Summary, Swap, pack, unpack
 from precompact_policies.transcript import Transcript
 from precompact_policies.view import View
@@ -79,16 +80,19 @@ class SwapBuilder:
         proposal = self._finished(swap, fold)
         return proposal if proposal.swap.tokens_after - self._view.standing.tokens <= plan.trigger else None
 
-    def bridged(self, base: Reach, gap: Sequence[Entry] = (), after: int = 0) -> Proposal:
+    def bridged(
+        self, base: Reach, gap: Sequence[Entry] = (), after: int = 0, ahead: Prefold | None = None
+    ) -> Proposal:
         """Carries `base` on by code alone. `gap` is what lies between it and the view's own messages.
 
-        No message up to position `after` stays among the recent turns.
+        No message up to position `after` stays among the recent turns. `ahead` has carried `base` on
+        part of the way, and is used up.
         """
         swap, free = self._fitting([entry for entry in self._recent if entry.position > after])
-        memory = unpack(base.memory)
-        unseen = self._view.messages_after(base.covered, gap)
+        memory, covered = (ahead.memory, ahead.covered) if ahead else (unpack(base.memory), base.covered)
+        unseen = self._view.messages_after(covered, gap)
         absorb_without_model(memory, [entry for entry in unseen if entry.position < swap.start], self._plan)
-        covered = max(base.covered, swap.start - 1)
+        covered = max(covered, swap.start - 1)
         swap = replace(swap, covered=covered, through=max([covered, *swap.clipped]), memory=pack(memory))
         staying = [
             entry for entry in self._entries if entry.position >= swap.start or entry.position in swap.kept

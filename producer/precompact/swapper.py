@@ -8,6 +8,7 @@ from precompact.channel import Channel
 from precompact_policies.errors import StoreUnavailable
 from precompact_policies.events import Deferred
 from precompact_policies.planning import MODEL_PATIENCE
+from precompact_policies.prefolding import Prefold
 from precompact_policies.records import Fold, SwapCause, SwapSource
 from precompact_policies.swapping import Proposal, SwapBuilder, pinned_part_exceeds
 from precompact_store.slots import swap_slot
@@ -21,6 +22,7 @@ class Swapper:
         self._channel = channel
         self._declined: tuple[object, ...] | None = None  # So that a fold is weighed once.
         self._settled_boundary = 0
+        self._prefold: Prefold | None = None
 
     def make_fit(self, forced: bool = False) -> None:
         """Leaves the view with no open call, within its limit, and swapped if that is due."""
@@ -33,6 +35,7 @@ class Swapper:
                 continue
             cause = self._cause(forced and channel.swap_version == version)
             if cause is None:
+                self._fold_ahead()
                 return
             try:
                 if self._swap(cause):
@@ -40,6 +43,15 @@ class Swapper:
                 channel.publish()  # Another process has swapped first: take its swap.
             except StoreUnavailable as error:
                 channel.fail(error)
+
+    def _fold_ahead(self) -> None:
+        view = self._channel.view
+        if self._is_patient:
+            self._prefold = None
+            return
+        if self._prefold is None or not self._prefold.holds_for(view):
+            self._prefold = Prefold(view)
+        self._prefold.advance(view)
 
     def _freeze_brief(self) -> None:
         channel = self._channel
@@ -139,7 +151,11 @@ class Swapper:
                 return None
             base, gap = best_base(channel.runtime.log, channel.conversation, view, fold)
             source = "bridged" if base is fold and base.covered > view.swap.covered else "fallback"
-            proposal = builder.bridged(base, gap, after=view.boundary if ends_phase else 0)
+            ahead, self._prefold = self._prefold, None
+            usable = ahead is not None and base is view.swap and ahead.holds_for(view)
+            proposal = builder.bridged(
+                base, gap, view.boundary if ends_phase else 0, ahead if usable else None
+            )
         if cause in ("trigger", "phase") and not builder.is_worth_a_cache_miss(proposal):
             self._settled_boundary = view.boundary if ends_phase else self._settled_boundary
             return None

@@ -11,6 +11,7 @@ from openai.types.chat import ChatCompletionMessage
 import precompact
 from precompact import AsyncConversation, AsyncPrecompact, Budget, Conversation, Policy, Precompact
 from precompact.testing import ScriptedSummarizer, temporary_client
+from precompact_policies.records import unpack
 from tests.support.dialogue import CHAT, REQUEST, SYSTEM, prose, run_turns, text_of, tool_turn, tool_turns
 
 BUDGET = Budget(4_000, reply=0)
@@ -328,3 +329,22 @@ def test_a_backlog_is_folded_to_its_end():
         assert pc.settle()
         assert chat.context().swap.source == "ready"
     assert max(sum(entry.tokens for entry in request.entries) for request in summarizer.requests) < 2_200
+
+
+def test_folding_ahead_without_workers_takes_each_message_once_and_none_that_was_rewound(sqlite_url):
+    with Precompact(sqlite_url, workers=False) as pc:
+        chat, history = pc.conversation("c", budget=Budget(30_000, 0, 0.5)), [REQUEST]
+        history += CHAT.user("My account is ACC-99812.")
+        for number in range(100):
+            history += tool_turn(number, words=400)
+            if number == 36:
+                assert chat._session._swapper._prefold.covered
+                del history[1]
+            context = chat.compact(history)
+            if context.swapped:
+                view = chat._channel.view
+                assert "ACC-99812" not in text_of(context)
+                assert unpack(view.swap.memory).clock == len(history) - len(
+                    view.messages_after(view.swap.covered)
+                )
+        assert view.swap.number > 1
