@@ -46,7 +46,7 @@ class Swapper:
 
     def _fold_ahead(self) -> None:
         view = self._channel.view
-        if self._is_patient:
+        if view.pressure <= 1:
             self._prefold = None
             return
         if self._prefold is None or not self._prefold.holds_for(view):
