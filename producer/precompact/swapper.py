@@ -21,7 +21,7 @@ class Swapper:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._declined: tuple[object, ...] | None = None  # So that a fold is weighed once.
-        self._settled_boundary = 0
+        self._settled_boundary = self._folds_at_swap = 0
         self._prefold: Prefold | None = None
 
     def make_fit(self, forced: bool = False) -> None:
@@ -46,7 +46,8 @@ class Swapper:
 
     def _fold_ahead(self) -> None:
         view = self._channel.view
-        if view.pressure <= 1:
+        workers_answer = self._channel.fold_version > self._folds_at_swap
+        if view.pressure <= (MODEL_PATIENCE if workers_answer else 1):
             self._prefold = None
             return
         if self._prefold is None or not self._prefold.holds_for(view):
@@ -119,6 +120,7 @@ class Swapper:
             if channel.runtime.swap_log:
                 channel.runtime.swap_log.swapped(channel.conversation, view.agent, swap)
         view.adopt(swap, proposal.transcript)
+        self._folds_at_swap = channel.fold_version
         if source == "fallback":
             channel.runtime.adopt(channel.conversation)
         logger.info(
