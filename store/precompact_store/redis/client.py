@@ -3,27 +3,24 @@
 redis-py's own client costs more a command than the round trip does, so only its connections are used.
 """
 
-import os
 import re
 from functools import cache
 from hashlib import sha1
 from importlib.resources import files
 from typing import Any
-from weakref import WeakSet
 
 import redis
 from hiredis import pack_command
 from redis.exceptions import NoScriptError, ReadOnlyError
 
 from precompact_policies.errors import StoreUnavailable
+from precompact_store.forks import after_fork
 from precompact_store.pool import Pool
 from precompact_store.urls import RedisAddress
 
 CONNECTIONS = 32
 
 Argument = bytes | str | int | float
-
-_clients: WeakSet["Client"] = WeakSet()
 
 
 class Client:
@@ -32,7 +29,7 @@ class Client:
         self._timeout = timeout
         self._sentinels = address.hosts
         self._pool: Pool[Any] = Pool(CONNECTIONS, timeout, lambda connection: connection.disconnect())
-        _clients.add(self)
+        after_fork(self._pool, Pool.reset)
 
     def call(self, *command: Argument, wait: float = 0) -> Any:
         """Runs a command, which may block on the server for `wait` seconds."""
@@ -151,12 +148,3 @@ def _script(name: str) -> tuple[bytes, bytes]:
         (folder / f"{name}.lua").read_bytes(),
     )
     return sha1(source, usedforsecurity=False).hexdigest().encode(), source
-
-
-def _leave_connections_to_the_parent() -> None:
-    for client in _clients:
-        client._pool.reset()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_leave_connections_to_the_parent)
