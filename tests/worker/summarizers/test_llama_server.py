@@ -61,7 +61,8 @@ def test_no_invented_value_reaches_a_context(sqlite_url):
     with Precompact(sqlite_url) as pc:
         contexts = list(work(pc, turns, window=2_800, lines=lines))
         print(tallies(pc))
-        assert tallies(pc).keys() & {"summarizer_calls", "summarizer_errors:cut_off"}
+        assert tallies(pc)["summarizer_calls"] > 0
+        assert sum(amount for name, amount in tallies(pc).items() if name.startswith("claims:")) > 0
     assert any(context.swapped for context in contexts)
     for context in contexts:
         assert values(" ".join(re.findall("“(.*?)”", text_of(context)))) <= known

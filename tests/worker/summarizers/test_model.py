@@ -64,6 +64,13 @@ def test_each_failure_has_a_kind_and_no_text(server, build, mode, kind, calls):
     assert RULE not in "".join(traceback.format_exception(error))
 
 
+@pytest.mark.parametrize(("window", "items"), [(2_048, 3), (8_192, 12), (1_000_000, 16)])
+def test_the_schema_asks_for_no_more_items_than_the_reply_can_hold(server, build, window, items):
+    build(summarizer_window=window).summarize(REQUEST)
+    schema = server.requests[0]["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["items"]["maxItems"] == items
+
+
 def test_a_failed_call_still_reports_its_usage(server, build):
     server.mode = "cut_off"
     assert failure(build()).input_tokens == server.prompt_tokens > 0

@@ -2,25 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
-import pydantic
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic.json_schema import GenerateJsonSchema
 
 from precompact_policies.notes import Claim, Field
 from precompact_worker.summarizers.base import CallFailed, Draft
 
 MAX_ITEMS = 16
+MAX_REPLY_TOKENS = 8_192
+_ITEM_TOKENS = 160  # Room for one, as a wordy model writes it.
+_MAX_REPLACED = 8
 _WRAPPING = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?", re.DOTALL)
 _POINTER = re.compile(r"\w\S*\w|\w")
 
 
-# Source and quote come first, so that the model has its evidence before it words the item.
-class _Item(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
-
+class _Item(msgspec.Struct):
     source: str
     quote: str
     field: Field
@@ -28,28 +25,34 @@ class _Item(BaseModel):
     replaces: list[int]
 
 
-class _Answer(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
-
-    # Stops a small model that repeats itself. A server that ignores it is left to checking's own bound.
-    items: list[_Item] = pydantic.Field(json_schema_extra={"maxItems": MAX_ITEMS})
+class _Answer(msgspec.Struct):
+    items: list[_Item]
 
 
-class _Untitled(GenerateJsonSchema):
-    """Titles would cost tokens at every call."""
+def response_format(reply_tokens: int) -> dict[str, Any]:
+    """A small model fills every list to its bound, so the bounds must leave it room to finish.
 
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
+    It is not generated from the structs, as titles and references would cost tokens at every call.
+    """
+    text = {"type": "string"}
+    # Source and quote come first, so that the model has its evidence before it words the item.
+    item = _object(
+        source={**text, "pattern": "^m[0-9]{1,9}$"},
+        quote=text,
+        field={**text, "enum": get_args(Field)},
+        text=text,
+        replaces=_list({"type": "integer"}, _MAX_REPLACED),
+    )
+    schema = _object(items=_list(item, min(MAX_ITEMS, reply_tokens // _ITEM_TOKENS)))
+    return {"type": "json_schema", "json_schema": {"name": "notes", "strict": True, "schema": schema}}
 
 
-RESPONSE_FORMAT = {
-    "type": "json_schema",
-    "json_schema": {
-        "name": "notes",
-        "strict": True,
-        "schema": _Answer.model_json_schema(schema_generator=_Untitled),
-    },
-}
+def _object(**fields: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
+
+
+def _list(items: dict[str, Any], most: int) -> dict[str, Any]:
+    return {"type": "array", "items": items, "maxItems": most}
 
 
 class _Usage(msgspec.Struct):
@@ -97,8 +100,8 @@ def _items(choice: _Choice) -> list[_Item]:
     if not content:
         raise CallFailed("the model's answer is empty", "empty")
     try:
-        return _Answer.model_validate_json(content).items
-    except ValidationError:
+        return msgspec.json.decode(content, type=_Answer, strict=False).items
+    except (ValueError, RecursionError, msgspec.DecodeError):
         raise CallFailed("the model's answer does not follow the schema", "invalid") from None
 
 

@@ -7,11 +7,12 @@ import time
 from precompact_policies.errors import ConfigurationError
 from precompact_policies.notes import Claim
 from precompact_worker.settings import Settings
-from precompact_worker.summarizers.answer import RESPONSE_FORMAT, read_answer
+from precompact_worker.summarizers.answer import MAX_REPLY_TOKENS, read_answer, response_format
 from precompact_worker.summarizers.base import CallFailed, Draft, SummaryRequest
+from precompact_worker.summarizers.batching import batches, sections
 from precompact_worker.summarizers.endpoint import Endpoint
 from precompact_worker.summarizers.gate import Gate
-from precompact_worker.summarizers.prompt import Prompt, batches, sections, write_prompt
+from precompact_worker.summarizers.prompt import Prompt, write_prompt
 
 MIN_SPAN = 3_200
 ATTEMPTS = 3
@@ -30,8 +31,7 @@ class ModelSummarizer:
         self._gate = gate
         self._timeout = settings.summarizer_timeout
         self._window = settings.summarizer_window
-        # No temperature or stop: reasoning models reject them.
-        self._options = {"model": settings.model, "response_format": RESPONSE_FORMAT, "store": False}
+        self._model = settings.model
 
     @property
     def max_span(self) -> int:
@@ -50,7 +50,8 @@ class ModelSummarizer:
         while waiting:
             batch = waiting.pop(0)
             try:
-                draft = self._ask(write_prompt(batch, request.notes, request.goal), window // 4)
+                prompt = write_prompt(batch, request.notes, request.goal)
+                draft = self._ask(prompt, min(window // 4, MAX_REPLY_TOKENS))
             except CallFailed as failure:
                 if failure.kind != "too_long" or window <= _SMALLEST_WINDOW:
                     failure.input_tokens += read
@@ -67,9 +68,15 @@ class ModelSummarizer:
 
     def _ask(self, prompt: Prompt, reply_tokens: int) -> Draft:
         deadline = time.monotonic() + self._timeout
-        fields = {**self._options, "max_completion_tokens": min(reply_tokens, 8_192)}
+        request = {  # No temperature or stop: reasoning models reject them.
+            "model": self._model,
+            "messages": prompt.messages,
+            "response_format": response_format(reply_tokens),
+            "max_completion_tokens": reply_tokens,
+            "store": False,
+        }
         # Not msgspec, whose output keeps several times its size, in each of hundreds of waiting jobs.
-        body = json.dumps({**fields, "messages": prompt.messages}, ensure_ascii=False).encode()
+        body = json.dumps(request, ensure_ascii=False).encode()
 
         def attempt() -> Draft:
             return read_answer(self._endpoint.post(body, deadline), prompt.shown)
