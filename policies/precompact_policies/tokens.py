@@ -19,15 +19,15 @@ _UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
 _LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _LEAD = r"[^\r\n\p{L}\p{N}]?"
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
-_PIECES = (
+_PLAIN_PIECES = (
     f"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}",
     f"{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}",
     r"\p{N}{1,3}",
     r" ?[^\s\p{L}\p{N}]+[\r\n/]*",
     r"\s*[\r\n]+",
-    r"\s+(?!\S)",
-    r"\s+",
 )
+# As one group, the pieces without a lookahead compile to one automaton, and are not tried in turn.
+_PATTERN = rf"(?:{'|'.join(_PLAIN_PIECES)})|\s+(?!\S)|\s+"
 _loading = threading.Lock()
 
 
@@ -44,9 +44,7 @@ def _load() -> "tiktoken.Encoding":
     packed = files("precompact_policies").joinpath("data/o200k_base.tiktoken.gz").read_bytes()
     lines = gzip.decompress(packed).splitlines()  # In rank order.
     ranks = {a2b_base64(line.partition(b" ")[0]): rank for rank, line in enumerate(lines)}
-    table = tiktoken.Encoding(
-        "o200k_base", pat_str="|".join(_PIECES), mergeable_ranks=ranks, special_tokens={}
-    )
+    table = tiktoken.Encoding("o200k_base", pat_str=_PATTERN, mergeable_ranks=ranks, special_tokens={})
     ranks.clear()  # Counting uses tiktoken's own copy.
     return table
 

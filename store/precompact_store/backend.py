@@ -16,8 +16,8 @@ MAX_MISSED = 1_000
 FEED_LENGTH = 10_000
 FEED_PAGE = 1_000
 # How far ahead of its time in the queue a conversation is put, in seconds.
-URGENT_LEAD = 3_600.0
-PRESSURE_LEAD = 30.0
+URGENT_LEAD = 3_600
+PRESSURE_LEAD = 30
 
 
 class Outgoing(Struct, frozen=True):
@@ -43,11 +43,11 @@ class Demand(Struct, frozen=True):
 
     mark: int | None = None  # Lowers the mark to this.
     urgent: bool = False  # Due now, ahead of routine work.
-    pressure: float = 0.0  # 0 to 1: how near the writer is to its trigger.
+    pressure: float = 0.0  # How near the writer is to its trigger, which is at 1.
 
     @property
-    def lead(self) -> float:
-        return URGENT_LEAD * self.urgent + PRESSURE_LEAD * min(1.0, max(0.0, self.pressure))
+    def lead(self) -> int:
+        return URGENT_LEAD * self.urgent + int(PRESSURE_LEAD * min(1.0, max(0.0, self.pressure)))
 
 
 class Synced(Struct, frozen=True):

@@ -1,7 +1,4 @@
-"""Events and records as bytes.
-
-They go through the standard library's JSON, which alone keeps lone surrogates and integers of any size.
-"""
+"""Events and records as bytes."""
 
 import hashlib
 import json
@@ -20,24 +17,24 @@ PAYLOAD_LENGTH = 8_192  # A string this long is stored apart from its event: onc
 Path = list[str | int]
 R = TypeVar("R", bound=msgspec.Struct)
 
-_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _envelope = msgspec.msgpack.Decoder(tuple[int, bytes, bytes])
 
 
 def encode_event(event: Event) -> Outgoing:
-    fields = msgspec.to_builtins(event)
-    payloads: dict[str, bytes] = {}
-    places: list[tuple[Path, str]] = []
-    for holder, path in list(_long_strings(fields, [])):
-        text = holder[path[-1]].encode("utf-8", "surrogatepass")
-        digest = hashlib.sha256(text).hexdigest()[:32]
-        payloads[digest], holder[path[-1]] = zstandard.compress(text, 1), ""
-        places.append((path, digest))
+    body, payloads = _dumps((SCHEMA_VERSION, event, ())), {}
+    if len(body) > PAYLOAD_LENGTH:
+        fields, places = msgspec.to_builtins(event), []
+        for holder, path in list(_long_strings(fields, [])):
+            text = holder[path[-1]].encode("utf-8", "surrogatepass")
+            digest = hashlib.sha256(text).hexdigest()[:32]
+            payloads[digest], holder[path[-1]] = zstandard.compress(text, 1), ""
+            places.append((path, digest))
+        body = _dumps((SCHEMA_VERSION, fields, places))
     return Outgoing(
         event.stamp.writer,
         event.stamp.counter,
-        _dumps([SCHEMA_VERSION, fields, places]).encode(),
-        event.tokens if isinstance(event, Turn) and not event.prompt else 0,
+        body,
+        event.tokens if type(event) is Turn and not event.prompt else 0,
         index_of(type(event)) if event.landmark else "",
         payloads,
     )
@@ -56,7 +53,7 @@ class SealedEvent:
     """A stored event that still needs its payloads."""
 
     def __init__(self, body: bytes) -> None:
-        version, *parts = json.loads(body)
+        version, *parts = _loads(body)
         _check_version(version, SCHEMA_VERSION, "an event")
         self._fields, self._places = parts
         self.digests: list[str] = [digest for _, digest in self._places]
@@ -80,16 +77,29 @@ def encode_record(record: msgspec.Struct) -> bytes:
     memory = getattr(record, "memory", b"")
     if memory:
         record = msgspec.structs.replace(record, memory=b"")
-    return msgspec.msgpack.encode(
-        (RECORD_VERSION, zstandard.compress(_dumps(msgspec.to_builtins(record)).encode(), 1), memory)
-    )
+    return msgspec.msgpack.encode((RECORD_VERSION, zstandard.compress(_dumps(record), 1), memory))
 
 
 def decode_record(data: bytes, kind: type[R]) -> R:
     version, packed, memory = _envelope.decode(data)
     _check_version(version, RECORD_VERSION, f"a {kind.__name__.lower()}")
-    record = msgspec.convert(json.loads(zstandard.decompress(packed)), kind, str_keys=True)
+    record = msgspec.convert(_loads(zstandard.decompress(packed)), kind, str_keys=True)
     return msgspec.structs.replace(record, memory=memory) if memory else record
+
+
+def _dumps(value: object) -> bytes:
+    """msgspec is several times as fast as the standard library, which alone takes lone surrogates."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
+
+
+def _loads(data: bytes) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except msgspec.DecodeError:
+        return json.loads(data)
 
 
 def _long_strings(value: Any, path: Path) -> Iterator[tuple[Any, Path]]:

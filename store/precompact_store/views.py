@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from precompact_policies.entries import entry_of, is_message, surviving, undone
 from precompact_policies.errors import StoreError
-from precompact_policies.events import Opened, Rewind, Setup, Stored
+from precompact_policies.events import Cursor, Opened, Rewind, Setup, Stored
 from precompact_policies.messages import DEFAULT_AGENT, Entry
 from precompact_policies.records import Briefing, Fold, Reach, Summary, Swap
 from precompact_policies.tokens import TokenCounter, count
@@ -74,31 +75,46 @@ def load_view(
 
 
 def is_sound(log: Log, conversation: str, reach: Reach, head: int | None = None) -> bool:
-    rewinds = log.landmarks(conversation, Rewind, reach.head.position)
+    rewinds = _rewinds_after(log, conversation, reach.head)
+    if rewinds is None:
+        return False
     rewinds = [stored for stored in rewinds if head is None or stored.position <= head]
-    return not undone(rewinds, made_at=reach.head.position, through=reach.through) and log.holds(
-        conversation, reach.head
-    )
+    return not undone(rewinds, made_at=reach.head.position, through=reach.through)
 
 
-def load_fold(log: Log, conversation: str, setup: Setup) -> tuple[int, Fold | None]:
+def load_fold(
+    log: Log, conversation: str, setup: Setup, newest: int | None = None, tail: Sequence[Stored] = ()
+) -> tuple[int, Fold | None]:
     """The slot's version, and the newest fold whose memory still stands.
 
-    Its summary is left out if only the recent turns that it draws on were rewound.
+    Its summary is left out if only the recent turns that it draws on were rewound. A reader that has
+    just seen the slot's `newest` version and the log's `tail` saves trips to the store.
     """
     slot = fold_slot(log.backend, conversation, setup)
-    newest, fold = slot.get()
-    version = newest
+    version, fold = slot.get(newest or None)
+    if newest and fold is None:
+        version, fold = slot.get()
+    newest = version
     while fold:
+        rewinds = _rewinds_after(log, conversation, fold.head, tail)
         made_at = fold.head.position
-        rewinds = log.landmarks(conversation, Rewind, made_at)
-        if not undone(rewinds, made_at=made_at, through=fold.covered) and log.holds(conversation, fold.head):
-            return newest, fold.without_summary() if undone(
-                rewinds, made_at=made_at, through=fold.through
-            ) else fold
+        if rewinds is not None and not undone(rewinds, made_at=made_at, through=fold.covered):
+            outdated = undone(rewinds, made_at=made_at, through=fold.through)
+            return newest, fold.without_summary() if outdated else fold
         version -= 1
         fold = slot.get(version)[1] if version else None
     return newest, None
+
+
+def _rewinds_after(
+    log: Log, conversation: str, prefix: Cursor, tail: Sequence[Stored] = ()
+) -> list[Stored] | None:
+    """None if the log no longer has that prefix."""
+    if tail and tail[0].position <= prefix.position <= tail[-1].position:
+        last, *later = islice(tail, prefix.position - tail[0].position, None)
+        return [stored for stored in later if type(stored.event) is Rewind] if last.cursor == prefix else None
+    rewinds = log.landmarks(conversation, Rewind, prefix.position)
+    return rewinds if log.holds(conversation, prefix) else None
 
 
 def messages_between(log: Log, conversation: str, first: int, last: int, base: int) -> list[Entry]:

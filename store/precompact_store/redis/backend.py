@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from precompact_policies.errors import StoreUnavailable
@@ -45,8 +46,14 @@ class RedisBackend:
         demand: Demand | None = None,
         watch: Sequence[str] = (),
     ) -> Synced:
+        slots = _slot_fields(*watch)
+        if cursor is not None and not events and demand is None:  # Usually no news, and so no script.
+            head = self._key(b"head:", conversation)
+            position, hash_, *versions = self._client.call("HMGET", head, b"position", b"hash", *slots)
+            if position and (int(position), hash_.decode()) == (cursor.position, cursor.hash):
+                return Synced([], [], cursor, [int(version or 0) for version in versions], False)
         seen: tuple[Argument, ...] = (b"", b"") if cursor is None else (cursor.position, cursor.hash)
-        arguments = [to_bytes(conversation), *seen, MAX_MISSED, len(watch), *map(to_bytes, watch)]
+        arguments = [to_bytes(conversation), *seen, MAX_MISSED, len(slots), *slots]
         if events or demand is not None:
             demand = demand or NO_DEMAND
             arguments += (FORMAT_VERSION, _optional(demand.mark), int(demand.urgent), demand.lead)
@@ -59,13 +66,13 @@ class RedisBackend:
         if isinstance(reply, bytes):
             raise off_the_log(conversation, deleted=reply == b"deleted")
         position, hash_, missed, versions, hashes, wake = reply
-        head = Cursor(position, hash_.decode())
+        last = Cursor(position, hash_.decode())
         placed: list[Cursor | None] = []
         for new in hashes:
             if new:
-                head = Cursor(head.position + 1, new.decode())
-            placed.append(head if new else None)
-        return Synced(missed and _records(missed), placed, head, versions, wake == 1)
+                last = Cursor(last.position + 1, new.decode())
+            placed.append(last if new else None)
+        return Synced(missed and _records(missed), placed, last, versions, wake == 1)
 
     def read(self, conversation: str, first: int, last: int) -> list[Record]:
         return _records(self._run("read", conversation, first, last))
@@ -84,8 +91,12 @@ class RedisBackend:
         return self._client.call("HMGET", key, *map(to_bytes, digests)) if digests else []
 
     def get(self, conversation: str, name: str, version: int | None = None) -> Slot | None:
-        reply = self._run("get", conversation, to_bytes(name), _optional(version))
-        return Slot(*reply) if reply else None
+        if version is None:
+            newest = self._run("newest", conversation, to_bytes(name))
+            return Slot(*newest) if newest else None
+        # Not by script, since Lua copies and hashes every string that passes through it.
+        data = self._client.call("HGET", self._key(b"slots:", conversation), to_bytes(f"{version}:{name}"))
+        return None if data is None else Slot(version, data)
 
     def put(
         self,
@@ -230,6 +241,12 @@ class RedisBackend:
 
     def _run(self, script: str, name: str, *arguments: Argument) -> Any:
         return self._client.run(script, self._prefix, to_bytes(name), *arguments)
+
+
+@lru_cache(maxsize=1_024)
+def _slot_fields(*names: str) -> tuple[bytes, ...]:
+    """Where a conversation's head keeps the versions of those slots."""
+    return tuple(b"s:" + to_bytes(name) for name in names)
 
 
 def _optional(number: float | None) -> Argument:

@@ -1,5 +1,5 @@
 -- ARGV: conversation, the cursor's position and hash (both empty for none), most records to report,
---   number of watched slots, their names. To write, there follow: format version, mark, urgent, lead,
+--   number of watched slots, their fields. To write, there follow: format version, mark, urgent, lead,
 --   and for each event: writer, counter, body, weight, landmark, number of payloads, (digest, data)...
 -- Reply: 'deleted', 'behind', or {position and hash before the append, missed records or nil,
 --   versions, each event's hash or nil, wake}.
@@ -15,7 +15,7 @@ local writes = ARGV[at] ~= nil
 local fields = writes and { 'position', 'hash', 'weight', 'mark', 'lead', 'token' } or { 'position', 'hash' }
 local fixed = #fields
 for i = 1, watched do
-  fields[fixed + i] = 's:' .. ARGV[5 + i]
+  fields[fixed + i] = ARGV[5 + i]
 end
 local state = redis.call('HMGET', head, unpack(fields))
 local position, hash = tonumber(state[1]) or 0, state[2] or ''
