@@ -45,8 +45,8 @@ class SwapBuilder:
 
     def is_worth_a_cache_miss(self, proposal: Proposal) -> bool:
         saving = self._view.tokens - proposal.swap.tokens_after
-        transcript = self._view.tokens - self._view.standing.tokens
-        return saving >= max(min(planning.PHASE_MIN_SAVING, self._plan.trigger // 5), transcript // 5)
+        least = min(planning.PHASE_MIN_SAVING, self._plan.trigger // 5)
+        return saving >= max(least, self._view.working_tokens // 5)
 
     def as_ready(self, fold: Fold, early: bool = False) -> Proposal | None:
         """The fold's text as it stands, if the turns since are few enough to stay verbatim.
@@ -93,7 +93,13 @@ class SwapBuilder:
         unseen = self._view.messages_after(covered, gap)
         absorb_without_model(memory, [entry for entry in unseen if entry.position < swap.start], self._plan)
         covered = max(covered, swap.start - 1)
-        swap = replace(swap, covered=covered, through=max([covered, *swap.clipped]), memory=pack(memory))
+        swap = replace(
+            swap,
+            covered=covered,
+            through=max([covered, *swap.clipped]),
+            memory=pack(memory),
+            source="bridged" if base.covered > self._view.swap.covered else "fallback",
+        )
         staying = [
             entry for entry in self._entries if entry.position >= swap.start or entry.position in swap.kept
         ]

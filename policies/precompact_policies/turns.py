@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from precompact_policies.errors import LimitExceeded, MalformedMessage
-from precompact_policies.events import PromptEffect, Stamp, Turn
+from precompact_policies.events import Event, PromptEffect, Stamp, Turn
 from precompact_policies.formats import read_new
 from precompact_policies.formats.base import Format
 from precompact_policies.messages import Message, Reading
 from precompact_policies.values import plain
+
+Draft = tuple[Event, Reading | None]  # An event to publish, and the reading of its message if known.
 
 
 def read_messages(
@@ -44,7 +46,7 @@ def appended_turns(
 
     A later message in another role than the prompt's, such as a developer's reminder, stays in its place.
     """
-    turns, prompt, in_run = [], list(prompt), False
+    turns, in_run = [], False
     for message, reading in read:
         effect: PromptEffect = ""
         if reading.role == "system":

@@ -51,6 +51,11 @@ class View:
         return self.standing.outside_transcript + self.transcript.tokens
 
     @property
+    def working_tokens(self) -> int:
+        """All but the pinned tier."""
+        return self.standing.outside_transcript + self.transcript.tokens - self.standing.tokens
+
+    @property
     def plan(self) -> Plan:
         setup, reserved = self.standing.setup, self.standing.tokens
         if self._plan is None or self._plan[0] is not setup or self._plan[1] != reserved:
@@ -60,7 +65,7 @@ class View:
     @property
     def pressure(self) -> float:
         """Above 1, a swap is due."""
-        return (self.tokens - self.standing.tokens) / self.plan.trigger
+        return self.working_tokens / self.plan.trigger
 
     def apply(self, stored: Stored, reading: Reading | None = None) -> None:
         self.position = stored.position

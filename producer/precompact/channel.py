@@ -4,42 +4,32 @@ A channel is in step, or it has a `fault`. With a fault it touches the store onl
 its view runs ahead on buffered events. It never takes a shorter log for the truth.
 """
 
+import contextlib
 import logging
-import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from precompact.demands import Demands
+from precompact.demands import URGENT, Demands
 from precompact.runtime import Runtime
 from precompact_policies.entries import is_message
 from precompact_policies.errors import ConversationGone, StoreBehind, StoreError, StoreUnavailable
-from precompact_policies.events import (
-    Cursor,
-    Deferred,
-    Event,
-    Handoff,
-    Phase,
-    Rewind,
-    Setup,
-    Stamp,
-    Stored,
-    Turn,
-)
-from precompact_policies.messages import DEFAULT_AGENT, Reading
+from precompact_policies.events import Cursor, Deferred, Rewind, Setup, Stamp, Stored, Turn
+from precompact_policies.messages import DEFAULT_AGENT
 from precompact_policies.records import Briefing, Swap
 from precompact_policies.tokens import TokenCounter
+from precompact_policies.turns import Draft
 from precompact_policies.view import View
-from precompact_store.backend import Demand, Outgoing
+from precompact_store.backend import Demand, Outgoing, Synced
 from precompact_store.codec import encode_event
+from precompact_store.forks import after_fork
 from precompact_store.slots import fold_slot, swap_slot
 from precompact_store.views import load_view
 from precompact_worker.logs import logger, standard_logger
 from precompact_worker.writers import Writer
 
-Draft = tuple[Event, Reading | None]
-_REMEMBERED = 64  # Events, to send again if a crash takes the log's tail.
+_TAIL = 64  # Events, to send again if a crash takes them from the log.
 _BATCH = 200
 
 
@@ -54,34 +44,30 @@ class Channel:
         self.swap_version = self.fold_version = self.loads = 0
         self.outside_edits = 0  # Rises when another writer may have changed this agent's messages.
         self.after_recovery: Callable[[], None] | None = None
-        self._begin()
+        self._begin_in_this_process()
+        after_fork(self, Channel._begin_in_this_process)
 
-    def _begin(self) -> None:
-        self._process, self._lock = os.getpid(), threading.RLock()
+    def _begin_in_this_process(self) -> None:
+        self.lock = threading.RLock()
+        self._begin_as_new_writer()
+
+    def _begin_as_new_writer(self) -> None:
         self.writer = Writer()
         self.fault: StoreError | None = None
         self.loaded = False  # If not, the view says nothing of what the log holds.
         self._buffer: list[Outgoing] = []
         self._urgent, self._demands = False, Demands()
-        self._remembered: deque[Stored] = deque(maxlen=_REMEMBERED)
+        self.tail: deque[Stored] = deque(maxlen=_TAIL)
         self._cursor = Cursor()
         self._watch: tuple[Setup | None, list[str]] = (None, [])
-
-    @property
-    def lock(self) -> threading.RLock:
-        if self._process != os.getpid():  # A forked child is a writer of its own.
-            self._begin()
-        return self._lock
 
     def stamp(self) -> Stamp:
         return self.writer.stamp(self.view.agent)
 
     def open(self) -> None:
         if not self.loaded and self.is_online():
-            try:
+            with self.surviving_outage():
                 self.load()
-            except StoreUnavailable as error:
-                self.fail(error)
 
     def is_online(self) -> bool:
         if self.fault is None and (down := self.runtime.outages.down):
@@ -98,6 +84,14 @@ class Channel:
         self.fault = error
         self.runtime.outages.report(self, error)
 
+    @contextlib.contextmanager
+    def surviving_outage(self) -> Iterator[None]:
+        """For store work that the agent can go on without."""
+        try:
+            yield
+        except StoreUnavailable as error:
+            self.fail(error)
+
     def load(self) -> None:
         loaded = load_view(self.runtime.log, self.conversation, self._named_agent, counter=self.counter)
         if loaded.view.cursor.position < self._cursor.position:
@@ -106,7 +100,7 @@ class Channel:
             self.outside_edits += 1
         self.view, self.swap_version, self.briefing = loaded.view, loaded.version, loaded.briefing
         self._notice_edits([stored for stored in loaded.events if stored.position > self._cursor.position])
-        self._remembered = deque(loaded.events, maxlen=_REMEMBERED)
+        self.tail = deque(loaded.events, maxlen=_TAIL)
         self._cursor, self.loaded = loaded.view.cursor, True
         self.loads += 1
 
@@ -170,22 +164,10 @@ class Channel:
         self.swap_version = self.fold_version = 0
         self.loads += 1
         self.outside_edits += 1
-        lock = self._lock
-        self._begin()
-        self._lock = lock
+        self._begin_as_new_writer()
 
     def _send(self, drafts: Sequence[Draft], outgoing: list[Outgoing]) -> list[Stored]:
-        log, demand = self.runtime.log, self._demands.of(self.view, [event for event, _ in drafts])
-        try:
-            try:
-                synced = log.sync(self.conversation, self._cursor, outgoing, demand, self._watched())
-            except StoreBehind:
-                self._restore_tail()
-                self.load()
-                synced = log.sync(self.conversation, self._cursor, outgoing, demand, self._watched())
-        except ConversationGone:
-            self.forget()
-            raise
+        synced = self._sync(outgoing, self._demands.of(self.view, drafts))
         if synced.wake:
             self.runtime.wake(self.conversation)
         self.fold_version = synced.versions[-1]
@@ -197,17 +179,33 @@ class Channel:
             self.load()
             return placed
         if synced.missed:
-            missed = log.decode(self.conversation, synced.missed)
+            missed = self.runtime.log.decode(self.conversation, synced.missed)
             self.view.catch_up(missed)
             self._notice_edits(missed)
-            self._remembered += missed
-        for stored, (_, reading) in zip(placed, drafts, strict=True):
-            self.view.apply(stored, reading)
-        self._remembered += placed
+            self.tail += missed
+        self._apply(placed, drafts)
+        self.tail += placed
         self._cursor = synced.head
         if self.view.stale:
             self.load()
         return placed
+
+    def _sync(self, outgoing: list[Outgoing], demand: Demand | None) -> Synced:
+        log = self.runtime.log
+        try:
+            try:
+                return log.sync(self.conversation, self._cursor, outgoing, demand, self._watched())
+            except StoreBehind:
+                self._restore_tail()
+                self.load()
+                return log.sync(self.conversation, self._cursor, outgoing, demand, self._watched())
+        except ConversationGone:
+            self.forget()
+            raise
+
+    def _apply(self, placed: list[Stored], drafts: Sequence[Draft]) -> None:
+        for index, stored in enumerate(placed):
+            self.view.apply(stored, drafts[index][1])
 
     def _hold(self, drafts: Sequence[Draft], outgoing: list[Outgoing], keep: bool) -> list[Stored]:
         size = sum(len(event.body) + sum(map(len, event.payloads.values())) for event in outgoing)
@@ -216,10 +214,9 @@ class Channel:
         self.runtime.outages.reserve(self, size, may_refuse=may_refuse)
         if keep:
             self._buffer += outgoing
-            self._urgent |= any(isinstance(event, Phase | Handoff) for event, _ in drafts)
+            self._urgent |= any(isinstance(event, URGENT) for event, _ in drafts)
         placed = [Stored(self.view.position + ahead, "", event) for ahead, (event, _) in enumerate(drafts, 1)]
-        for stored, (_, reading) in zip(placed, drafts, strict=True):
-            self.view.apply(stored, reading)
+        self._apply(placed, drafts)
         return placed
 
     def _deliver(self) -> None:
@@ -237,14 +234,13 @@ class Channel:
 
     def _restore_tail(self) -> None:
         """Sends the newest events again. Raises `StoreBehind` if the loss reaches back past them."""
-        events = list(self._remembered)
-        anchor = (
-            Cursor()
-            if events and events[0].position == 1
-            else events.pop(0).cursor
-            if events
-            else self._cursor
-        )
+        events = list(self.tail)
+        if not events:
+            anchor = self._cursor
+        elif events[0].position == 1:
+            anchor = Cursor()
+        else:  # The oldest one remembered must still be there.
+            anchor, events = events[0].cursor, events[1:]
         if anchor == Cursor() and self.briefing:
             raise StoreBehind(f"the store has lost conversation {self.conversation!r} and its brief")
         resent = [stored.event for stored in events]
@@ -257,11 +253,11 @@ class Channel:
             self.outside_edits += 1
 
     def _watched(self) -> list[str]:
-        setup, backend = self.view.standing.setup, self.runtime.log.backend
+        setup = self.view.standing.setup
         if self._watch[0] is not setup or not self._watch[1]:
-            slots = [swap_slot(backend, self.conversation, self.view.agent).name]
-            self._watch = (
-                setup,
-                slots + ([fold_slot(backend, self.conversation, setup).name] if setup else []),
-            )
+            backend = self.runtime.log.backend
+            names = [swap_slot(backend, self.conversation, self.view.agent).name]
+            if setup:
+                names.append(fold_slot(backend, self.conversation, setup).name)
+            self._watch = (setup, names)
         return self._watch[1]

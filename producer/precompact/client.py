@@ -1,7 +1,6 @@
 """The client: one for each process, shared by all its conversations."""
 
 import os
-import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -56,7 +55,6 @@ class Precompact:
         self._runtime = Runtime(settings, summarizer, workers)
         self._open: weakref.WeakValueDictionary[_Key, Conversation] = weakref.WeakValueDictionary()
         self._recent: OrderedDict[_Key, Conversation] = OrderedDict()
-        self._locks: dict[int, threading.Lock] = {}  # By process, as a fork may copy a held lock.
         self._before_close: list[Callable[[], None]] = []
 
     def conversation(
@@ -80,7 +78,7 @@ class Precompact:
         key = (checked_name(id, "a conversation's id"), agent, counter)
         if agent is not None:
             checked_name(agent, "an agent's name")
-        with self._lock():
+        with self._runtime.lock:
             chat = self._open.get(key)
             if chat is None:
                 if counter is not None and not (callable(counter) and type(counter("text")) is int):
@@ -147,9 +145,6 @@ class Precompact:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _lock(self) -> threading.Lock:
-        return self._locks.setdefault(os.getpid(), threading.Lock())
-
     def _conversations(self) -> list[Conversation]:
-        with self._lock():
+        with self._runtime.lock:
             return list(self._open.values())

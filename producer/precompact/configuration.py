@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from precompact.channel import Channel, Draft
+from precompact.channel import Channel
 from precompact_policies.budget import MIN_LIMIT, Budget
 from precompact_policies.errors import ConfigurationError, InvalidBudget
 from precompact_policies.events import Instructions, Setup, Tools
@@ -14,6 +14,7 @@ from precompact_policies.formats.base import Format
 from precompact_policies.planning import CALIBRATION_MARGIN
 from precompact_policies.policy import Policy
 from precompact_policies.strategies import strategy_named
+from precompact_policies.turns import Draft
 from precompact_policies.values import plain
 from precompact_worker.logs import logger
 

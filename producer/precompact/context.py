@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from precompact.handout import Handout
 from precompact_policies.records import Swap, SwapCause, SwapSource
 from precompact_policies.values import copied
 from precompact_policies.view import View
@@ -63,7 +64,7 @@ class Presenter:
 
     def __init__(self) -> None:
         self._private: list[Any] = []
-        self._handed: list[Any] = []
+        self._handout = Handout()
         self._last: tuple[Swap, list[Any], Any, list[Any]] | None = None
         self._system: Any = None
 
@@ -79,19 +80,16 @@ class Presenter:
     def present(self, view: View, provisional: bool) -> Context:
         standing = view.standing
         messages = standing.prompt + view.transcript.messages
-        shared = len(self._private)
-        # This one comparison also notices if the caller has changed a message that it was handed.
-        extends = self._handed == messages[:shared]
+        extends = messages[: len(self._private)] == self._private
         changes = self._changes(view, messages, extends)
-        if extends:
-            self._handed += copied(messages[shared:])
-        else:
-            self._handed = copied(messages)
+        if not (extends and self._handout.is_untouched()):
+            self._handout = Handout()
+        self._handout.extend(messages[len(self._handout.messages) :])
         if self._system != standing.system:
             self._system = copied(standing.system)
         self._private, self._last = messages, (view.swap, standing.prompt, standing.system, standing.tools)
         return Context(
-            list(self._handed),
+            list(self._handout.messages),
             scaled(view, view.tokens),
             self._system,
             changes,

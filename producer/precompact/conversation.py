@@ -66,9 +66,9 @@ class Conversation:
 
     def append(self, *messages: Any) -> Receipt:
         """Publishes messages, or lists of them, as dicts or the SDK's objects: all of them or none."""
-        flat = [
-            item for given in messages for item in (given if isinstance(given, list | tuple) else (given,))
-        ]
+        flat: list[Any] = []
+        for given in messages:
+            flat += given if isinstance(given, (list, tuple)) else (given,)
         with self._session as session:
             return session.append(flat)
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from precompact.channel import Channel, Draft
+from precompact.channel import Channel
 from precompact.configuration import Configuration
 from precompact.matching import Matcher
 from precompact_policies.alignment import OWN_OPENINGS
 from precompact_policies.errors import MalformedMessage, StoreBehind, StoreUnavailable
 from precompact_policies.events import Rewind, Stored
 from precompact_policies.messages import Message, Reading
-from precompact_policies.turns import read_messages, turn_of
+from precompact_policies.turns import Draft, read_messages, turn_of
 from precompact_policies.values import copied
 
 

@@ -2,7 +2,6 @@
 
 from precompact.channel import Channel
 from precompact.context import scaled
-from precompact_policies.errors import StoreUnavailable
 from precompact_policies.records import Measurement
 from precompact_policies.view import View
 from precompact_store.slots import measurement_slot
@@ -30,7 +29,7 @@ def record_measurement(channel: Channel) -> None:
     if not channel.is_online():
         return
     slot = measurement_slot(channel.runtime.log.backend, channel.conversation, view.agent)
-    try:
+    with channel.surviving_outage():
         version, old = slot.get()
         old = old or Measurement()
         new = Measurement(
@@ -42,5 +41,3 @@ def record_measurement(channel: Channel) -> None:
             view.swap.number,
         )
         slot.put(new, expected=version, at=view.cursor)
-    except StoreUnavailable as error:
-        channel.fail(error)

@@ -1,6 +1,6 @@
 """What all of a client's conversations share: the store, outage state, and a way to wake workers."""
 
-import os
+import threading
 import time
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from precompact.swaplog import SwapLog
 from precompact_policies.errors import ConfigurationError
 from precompact_policies.tokens import encoding
 from precompact_store.connect import is_embedded
+from precompact_store.forks import after_fork
 from precompact_worker.embedded import EmbeddedRunner
 from precompact_worker.plugins import load_plugins
 from precompact_worker.settings import Settings
@@ -28,17 +29,18 @@ class Runtime:
         if workers is None:
             workers = is_embedded(settings.url) or summarizer is not None
         self._summarizer = (summarizer or build_summarizer(settings, self.log.backend)) if workers else None
-        self._closed = False
-        self._outages: Outages | None = None
+        self._closed, self.lock = False, threading.Lock()
         encoding()  # Now, and not in the first turn.
-        self._begin()
+        self._outages: Outages | None = self._begin()
+        after_fork(self, Runtime._leave_to_the_parent)
 
-    def _begin(self) -> None:
-        """Threads do not survive a fork, so a child starts its own."""
-        self._process = os.getpid()
+    def _leave_to_the_parent(self) -> None:
         if self._outages:
             self._outages.abandon()
-        self._outages = Outages(self.log.backend, int(self.settings.buffer_mb * 2**20))
+        self._outages, self.lock = None, threading.Lock()
+
+    def _begin(self) -> Outages:
+        """Threads do not survive a fork, so a child starts its own at its first call."""
         path = self.settings.swap_log
         self.swap_log = SwapLog(self.log, path, self.settings) if path else None
         self._waker: EmbeddedRunner | Waker | None = None
@@ -49,6 +51,7 @@ class Runtime:
             from precompact_worker import wakeups
 
             self._waker = wakeups.Waker(self.settings)
+        return Outages(self.log.backend, int(self.settings.buffer_mb * 2**20))
 
     def require_open(self) -> None:
         if self._closed:
@@ -57,9 +60,9 @@ class Runtime:
     @property
     def outages(self) -> Outages:
         self.require_open()
-        if self._process != os.getpid():
-            self._begin()
-        assert self._outages is not None
+        if self._outages is None:
+            with self.lock:
+                self._outages = self._outages or self._begin()
         return self._outages
 
     def wake(self, conversation: str) -> None:

@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from precompact.channel import Channel, Draft
+from precompact.channel import Channel
 from precompact.configuration import Configuration
 from precompact.context import Context, Presenter, Receipt, scaled
 from precompact.history import History
 from precompact.measuring import record_measurement, uncompacted_tokens
 from precompact.swapper import Swapper
 from precompact_policies.alignment import known_raw
-from precompact_policies.errors import BudgetExceeded, StoreBehind, StoreUnavailable
+from precompact_policies.errors import BudgetExceeded, InvalidBudget, StoreBehind, StoreUnavailable
 from precompact_policies.events import Event, Link, Stamp
 from precompact_policies.pointers import pointer_of
 from precompact_policies.turns import appended_turns, read_messages
@@ -70,19 +70,21 @@ class Session:
         """With stamps that the store has seen before, it stores nothing."""
         channel, format = self.channel, self.configuration.format
         read = read_messages(format, messages)
-        drafts: list[Draft] = self.configuration.drafts()
+        drafts = self.configuration.drafts()
         view, settings = channel.view, len(drafts)
         at_start = channel.loaded and not view.swap.number and not view.entries
-        stamp = stamp or channel.stamp
-        turns = appended_turns(stamp, format, read, view.standing.prompt_messages(), at_start)
-        drafts += ((turn, reading) for turn, (_, reading) in zip(turns, read, strict=True))
+        turns = appended_turns(
+            stamp or channel.stamp, format, read, view.standing.prompt_messages(), at_start
+        )
+        for index, turn in enumerate(turns):
+            drafts.append((turn, read[index][1]))
         placed = channel.publish(drafts)[settings:]
         receipt = Receipt(channel.fault is None, [pointer_of(stored, channel.view.base) for stored in placed])
         self.history.forget_lists()
         self.configuration.stored()
         view = channel.view
         if view.tokens > _UNREAD_TOKENS and channel.loaded and not view.transcript.has_open_calls:
-            with contextlib.suppress(BudgetExceeded, ValueError):
+            with contextlib.suppress(BudgetExceeded, InvalidBudget):
                 self._swapper.make_fit()
         return receipt
 

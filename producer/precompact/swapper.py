@@ -5,11 +5,10 @@ import time
 from msgspec.structs import replace
 
 from precompact.channel import Channel
-from precompact_policies.errors import StoreUnavailable
 from precompact_policies.events import Deferred
 from precompact_policies.planning import MODEL_PATIENCE
 from precompact_policies.prefolding import Prefold
-from precompact_policies.records import Fold, SwapCause, SwapSource
+from precompact_policies.records import Fold, Swap, SwapCause
 from precompact_policies.swapping import Proposal, SwapBuilder, pinned_part_exceeds
 from precompact_store.slots import swap_slot
 from precompact_store.views import load_fold
@@ -37,17 +36,15 @@ class Swapper:
             if cause is None:
                 self._fold_ahead()
                 return
-            try:
+            with channel.surviving_outage():
                 if self._swap(cause):
                     return
                 channel.publish()  # Another process has swapped first: take its swap.
-            except StoreUnavailable as error:
-                channel.fail(error)
 
     def _fold_ahead(self) -> None:
         view = self._channel.view
         workers_answer = self._channel.fold_version > self._folds_at_swap
-        if view.pressure <= (MODEL_PATIENCE if workers_answer else 1):
+        if view.pressure <= 1 or (workers_answer and self._is_patient):
             self._prefold = None
             return
         if self._prefold is None or not self._prefold.holds_for(view):
@@ -57,11 +54,9 @@ class Swapper:
     def _freeze_brief(self) -> None:
         channel = self._channel
         if channel.briefing and not channel.briefing.frozen and channel.is_online():
-            try:
+            with channel.surviving_outage():
                 freeze_brief(channel.runtime.log, channel.conversation, channel.view.cursor)
-                channel.load()
-            except StoreUnavailable as error:
-                channel.fail(error)
+                channel.load()  # A worker may have improved it.
 
     def _cause(self, forced: bool) -> SwapCause | None:
         view, channel = self._channel.view, self._channel
@@ -93,42 +88,33 @@ class Swapper:
     def _swap(self, cause: SwapCause) -> bool:
         """False if it lost the race to commit."""
         channel, began = self._channel, time.perf_counter()
-        view, log = channel.view, channel.runtime.log
-        assert view.standing.setup is not None
-        fold = load_fold(log, channel.conversation, view.standing.setup)[1] if channel.is_online() else None
+        view, fold = channel.view, self._newest_fold()
         if fold and fold.head.position > view.position:
             return False
-        found = self._propose(cause, fold)
-        if found is None:
+        proposal = self._propose(cause, fold)
+        if proposal is None:
             self._declined = self._situation(cause)
             channel.runtime.adopt(channel.conversation)
             return True
-        proposal, source = found
         swap = replace(
             proposal.swap,
             number=max(channel.swap_version, view.swap.number if channel.fault else 0) + 1,
-            source=source,
             cause=cause,
             time=round(time.time(), 3),
             seconds=time.perf_counter() - began,
         )
-        if not channel.fault:
-            slot = swap_slot(log.backend, channel.conversation, view.agent)
-            if not slot.put(swap, expected=channel.swap_version, at=swap.head, tally={f"swaps:{source}": 1}):
-                return False
-            channel.swap_version = swap.number
-            if channel.runtime.swap_log:
-                channel.runtime.swap_log.swapped(channel.conversation, view.agent, swap)
+        if not channel.fault and not self._commit(swap):
+            return False
         view.adopt(swap, proposal.transcript)
         self._folds_at_swap = channel.fold_version
-        if source == "fallback":
+        if swap.source == "fallback":
             channel.runtime.adopt(channel.conversation)
         logger.info(
             "swap",
             conversation=channel.conversation,
             agent=view.agent,
             number=swap.number,
-            source=source,
+            source=swap.source,
             cause=cause,
             provisional=channel.fault is not None,
             tokens_before=swap.tokens_before,
@@ -138,27 +124,48 @@ class Swapper:
         )
         return True
 
-    def _propose(self, cause: SwapCause, fold: Fold | None) -> tuple[Proposal, SwapSource] | None:
+    def _newest_fold(self) -> Fold | None:
         channel = self._channel
-        view = channel.view
-        builder = SwapBuilder(view)
-        ends_phase = fold is not None and fold.boundary >= view.boundary >= view.swap.start
-        ready = fold is not None and (ends_phase or builder.is_ready(fold))
-        if (cause == "trigger" and not ready) or (cause == "phase" and not ends_phase):
+        setup = channel.view.standing.setup
+        if setup is None or not channel.is_online():
             return None
-        source: SwapSource = "ready"
-        proposal = builder.as_ready(fold, cause == "phase") if fold and ready and cause != "forced" else None
-        if proposal is None:
-            if cause == "trigger" and fold and fold.modelled and self._is_patient:
-                return None
-            base, gap = best_base(channel.runtime.log, channel.conversation, view, fold)
-            source = "bridged" if base is fold and base.covered > view.swap.covered else "fallback"
-            ahead, self._prefold = self._prefold, None
-            usable = ahead is not None and base is view.swap and ahead.holds_for(view)
-            proposal = builder.bridged(
-                base, gap, view.boundary if ends_phase else 0, ahead if usable else None
-            )
-        if cause in ("trigger", "phase") and not builder.is_worth_a_cache_miss(proposal):
-            self._settled_boundary = view.boundary if ends_phase else self._settled_boundary
+        return load_fold(
+            channel.runtime.log, channel.conversation, setup, channel.fold_version, channel.tail
+        )[1]
+
+    def _commit(self, swap: Swap) -> bool:
+        channel = self._channel
+        slot = swap_slot(channel.runtime.log.backend, channel.conversation, channel.view.agent)
+        if not slot.put(swap, expected=channel.swap_version, at=swap.head, tally={f"swaps:{swap.source}": 1}):
+            return False
+        channel.swap_version = swap.number
+        if channel.runtime.swap_log:
+            channel.runtime.swap_log.swapped(channel.conversation, channel.view.agent, swap)
+        return True
+
+    def _propose(self, cause: SwapCause, fold: Fold | None) -> Proposal | None:
+        """None where the swap can wait, and is better left until a later turn."""
+        view, builder = self._channel.view, SwapBuilder(self._channel.view)
+        # The position of a phase change that the fold has reached and no swap has.
+        phase_end = view.boundary if fold and fold.boundary >= view.boundary >= view.swap.start else 0
+        ready = fold if fold and (phase_end or (cause != "phase" and builder.is_ready(fold))) else None
+        if cause in ("limit", "forced"):
+            proposal = builder.as_ready(ready) if ready and cause == "limit" else None
+            return proposal or self._bridged(builder, fold, phase_end)
+        if ready is None:
             return None
-        return proposal, source
+        proposal = builder.as_ready(ready, early=cause == "phase")
+        if proposal is None and cause == "trigger" and ready.modelled and self._is_patient:
+            return None
+        proposal = proposal or self._bridged(builder, fold, phase_end)
+        if builder.is_worth_a_cache_miss(proposal):
+            return proposal
+        self._settled_boundary = phase_end or self._settled_boundary
+        return None
+
+    def _bridged(self, builder: SwapBuilder, fold: Fold | None, phase_end: int) -> Proposal:
+        channel, view = self._channel, self._channel.view
+        base, gap = best_base(channel.runtime.log, channel.conversation, view, fold)
+        ahead, self._prefold = self._prefold, None
+        usable = ahead is not None and base is view.swap and ahead.holds_for(view)
+        return builder.bridged(base, gap, phase_end, ahead if usable else None)

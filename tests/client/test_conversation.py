@@ -1,4 +1,5 @@
 import asyncio
+import copy
 import inspect
 import json
 import logging
@@ -129,6 +130,30 @@ def test_changing_a_message_after_the_call_changes_nothing_stored(chat):
     message["content"][0]["text"] = "Changed"
     chat.context().messages[-1]["content"][0]["text"] = "Changed"
     assert "Changed" not in text_of(chat.context())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda call: call.update(cache_control={"type": "ephemeral"}),
+        lambda call: call["tool_calls"].clear(),
+        lambda call: call["tool_calls"][0]["function"].update(name="other"),
+        lambda call: call.update(renamed=call.popitem()[1]),
+        lambda call: call["tool_calls"][0]["function"].update(
+            renamed=call["tool_calls"][0]["function"].popitem()[1]
+        ),
+    ],
+    ids=["added", "emptied", "nested", "renamed", "renamed within"],
+)
+def test_a_change_to_a_message_that_was_handed_out_does_not_reach_the_next_context(chat, change):
+    chat.append(tool_turns(2))
+    handed = chat.context().messages
+    history = copy.deepcopy(handed)
+    change(handed[2])
+    assert handed != history
+    context = chat.context()
+    assert (context.messages, context.changes) == (history, ())
+    assert {type(message) for message in context.messages} == {dict}
 
 
 def test_sdk_objects_are_taken_like_dicts(pc):
