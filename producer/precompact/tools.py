@@ -1,5 +1,6 @@
 """`recall` and `search` as tools that the agent can call."""
 
+import contextlib
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -59,16 +60,22 @@ def answer_call(
     if name not in RECALL_TOOL_NAMES:
         raise ConfigurationError(f"{name!r} is not one of precompact's tools: {RECALL_TOOL}, {SEARCH_TOOL}")
     try:
-        given = json.loads(arguments) if isinstance(arguments, str) else arguments
-        if not isinstance(given, Mapping):
-            raise ConfigurationError("the arguments must be a JSON object")
+        given = _object_of(arguments)
         if name == RECALL_TOOL:
             text = _page_text(recall(given.get("pointer", ""), given.get("offset") or 0))
         else:
             text = _hits_text(search(given.get("query", "")))
-    except (json.JSONDecodeError, ConfigurationError, LimitExceeded, NotFound, StoreError) as error:
+    except (ConfigurationError, LimitExceeded, NotFound, StoreError) as error:
         text = f"Error: {error}"  # For the model to read and correct.
     return f"{TOOL_OUTPUT_OPENING} {text}"
+
+
+def _object_of(arguments: Any) -> Mapping[str, Any]:
+    with contextlib.suppress(ValueError, RecursionError):
+        arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
+    if not isinstance(arguments, Mapping):
+        raise ConfigurationError("the arguments must be a JSON object")
+    return arguments
 
 
 def _page_text(page: Page) -> str:
