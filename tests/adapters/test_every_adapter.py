@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import multiprocessing
 import os
 import re
 import subprocess
@@ -180,6 +181,16 @@ def test_throwaway_conversations_are_bounded(pc, framework, monkeypatch):
         for _ in range(4):
             app.run(thread=None)
     assert len(stored_ids(pc)) == 3 and "kept" in stored_ids(pc)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_leaves_its_parents_throwaway_conversation_alone(pc, framework):
+    with ProviderServer(script=reading(1)) as server:
+        framework(server, pc).run(thread=None)
+    child = multiprocessing.get_context("fork").Process(target=pc.close)
+    child.start()
+    child.join()
+    assert (child.exitcode, len(stored_ids(pc))) == (0, 1)
 
 
 def test_named_agents_on_one_thread_do_not_edit_each_other(pc, framework):

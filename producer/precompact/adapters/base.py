@@ -83,8 +83,8 @@ class Adapter:
 
     @property
     def _registry(self) -> Registry:
-        """The first use in a process may connect, and so must not be on an event loop."""
-        if self._joined is None or self._joined.process != os.getpid():
+        """The first use may connect, and so must not be on an event loop."""
+        if self._joined is None:
             with _making:
                 given = self._client
                 client = given.sync if isinstance(given, AsyncPrecompact) else given or _default_client()

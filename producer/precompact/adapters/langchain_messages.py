@@ -14,7 +14,6 @@ from precompact_policies.formats.detection import CHAT, marked_format
 from precompact_policies.formats.reader import THINKING_PARTS, kind_of
 from precompact_policies.messages import Message
 
-_SENT = ("content", "tool_calls", "additional_kwargs")  # Of the fields that can change in place.
 _CALL_BLOCKS = frozenset({"tool_use", "tool_call", "function_call", "custom_tool_call", "invalid_tool_call"})
 _REASONING_FIELDS = ("reasoning_content", "thinking_blocks", "reasoning_details")
 # These would bring back a call's whole arguments, or the id of an item without its reasoning.
@@ -29,11 +28,10 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=s
 
 
 class LangChainDialect(Dialect):
+    sent_fields = ("content", "tool_calls", "additional_kwargs")
+
     def states(self, messages: Iterable[BaseMessage]) -> Iterable[Any]:
         return map(attrgetter("__dict__"), messages)
-
-    def snapshot(self, state: dict[str, Any]) -> Any:
-        return state | {field: frozen(state[field]) for field in _SENT if field in state}
 
     def convert(self, message: BaseMessage) -> list[Message]:
         content = message.content

@@ -23,13 +23,16 @@ class Dialect(ABC):
     """What is particular to one framework's messages. No method changes the message that it is given."""
 
     format = DEFAULT_FORMAT
+    sent_fields: tuple[str, ...] = ()  # Those of a state that can change in place, if not all can.
 
     @abstractmethod
     def states(self, messages: Iterable[Any]) -> Iterable[Any]:
         """Plain values that change when a message does. Called on the whole history at every turn."""
 
     def snapshot(self, state: Any) -> Any:
-        return frozen(state)
+        if not self.sent_fields:
+            return frozen(state)
+        return state | {field: frozen(state[field]) for field in self.sent_fields if field in state}
 
     @abstractmethod
     def convert(self, message: Any) -> list[Message]: ...

@@ -9,22 +9,20 @@ from typing import Any
 from pydantic_ai import messages as ai
 from pydantic_core import to_json
 
-from precompact.adapters.mirror import Dialect, Place, frozen
+from precompact.adapters.mirror import Dialect, Place
 from precompact_policies.formats import format_named
 from precompact_policies.formats.detection import CHAT
 from precompact_policies.messages import Message
 
-_SENT = ("content", "args")  # Of the fields that can change in place.
 _RECORDS = frozenset({"tool-availability-delta", "capability-load-delta", "model-settings-delta"})
 _REVEALING = ("tool-search", "capability-load")  # Calls from which the framework works out its tools.
 
 
 class PydanticAIDialect(Dialect):
+    sent_fields = ("content", "args")
+
     def states(self, messages: Iterable[ai.ModelMessage]) -> Iterable[Any]:
         return map(attrgetter("__dict__"), chain.from_iterable(map(attrgetter("parts"), messages)))
-
-    def snapshot(self, state: dict[str, Any]) -> Any:
-        return state | {field: frozen(state[field]) for field in _SENT if field in state}
 
     def convert(self, message: ai.ModelMessage) -> list[Message]:
         if isinstance(message, ai.ModelRequest):

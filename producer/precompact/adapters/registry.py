@@ -6,7 +6,6 @@ model's last reply, which only the holder of that history has.
 
 import atexit
 import contextlib
-import os
 import secrets
 import threading
 from collections import OrderedDict
@@ -18,6 +17,7 @@ from precompact.adapters.bridge import Bridge
 from precompact.adapters.mirror import Dialect
 from precompact.client import Precompact
 from precompact_policies.errors import PrecompactError
+from precompact_store.forks import after_fork
 from precompact_worker.logs import logger
 
 THROWAWAY = "throwaway-"
@@ -43,24 +43,27 @@ class _Open:
 
 
 class Registry:
-    """One for each client in each process, shared by its adapters."""
+    """One for each client, shared by its adapters."""
 
-    _all: ClassVar[dict[tuple[Precompact, int], "Registry"]] = {}
+    _all: ClassVar[dict[Precompact, "Registry"]] = {}
 
     @classmethod
     def of(cls, client: Precompact) -> "Registry":
-        key = (client, os.getpid())
-        if key not in cls._all:
-            cls._all[key] = cls(client)
-        return cls._all[key]
+        if client not in cls._all:
+            cls._all[client] = cls(client)
+        return cls._all[client]
 
     def __init__(self, client: Precompact) -> None:
-        self.client, self.process = client, os.getpid()
+        self.client = client
+        self._start_empty()
+        after_fork(self, Registry._start_empty)  # A child must not end its parent's conversations.
+        client._before_close.append(self._end_all)
+        atexit.register(self._end_all)
+
+    def _start_empty(self) -> None:
         self._lock = threading.Lock()
         self._open: OrderedDict[str, _Open] = OrderedDict()
         self._replies: dict[Hashable, Bridge] = {}
-        client._before_close.append(self._end_all)
-        atexit.register(self._end_all)
 
     def named(self, dialect: Dialect, id: str, is_generated: bool = False) -> Bridge:
         with self._lock:
@@ -119,10 +122,9 @@ class Registry:
             logger.warning("throwaway_left", conversation=known.bridge.chat.id, error=type(error).__name__)
 
     def _end_all(self) -> None:
-        if self.process == os.getpid():  # A forked child leaves its parent's alone.
-            atexit.unregister(self._end_all)
-            self._all.pop((self.client, self.process), None)
-            with self._lock:
-                ended, self._open = self._open, OrderedDict()
-            for known in ended.values():
-                self._end(known)
+        atexit.unregister(self._end_all)
+        self._all.pop(self.client, None)
+        with self._lock:
+            ended, self._open = self._open, OrderedDict()
+        for known in ended.values():
+            self._end(known)

@@ -4,7 +4,6 @@ All of the state is in groups whose members expire, so a killed worker leaves no
 """
 
 import math
-import os
 import threading
 import time
 import uuid
@@ -14,6 +13,7 @@ from typing import TypeVar
 
 from precompact_policies.errors import StoreError, SummarizerError
 from precompact_store.backend import Backend
+from precompact_store.forks import after_fork
 from precompact_worker.settings import Settings
 from precompact_worker.summarizers.base import CallFailed, Draft, Summarizer, SummaryRequest
 
@@ -36,7 +36,11 @@ class Gate:
             f"summarizer:{provider}:{group}"
             for group in ("permits", "starts", "pauses", "failures", "probes")
         )
-        self._queues: dict[int, threading.Lock] = {}  # By process: a fork may copy a lock that is held.
+        self._new_queue()
+        after_fork(self, Gate._new_queue)
+
+    def _new_queue(self) -> None:
+        self._queue = threading.Lock()
 
     def call(self, work: Callable[[], T], deadline: float = math.inf) -> T:
         """Runs `work` once it is admitted, which is by `deadline` on the monotonic clock or never."""
@@ -64,13 +68,12 @@ class Gate:
         if not obstacle:
             return
         # Only the first in line polls, so hundreds of waiting threads cost the store no more than one.
-        queue = self._queues.setdefault(os.getpid(), threading.Lock())
-        if queue.acquire(timeout=max(0, deadline - time.monotonic())):
+        if self._queue.acquire(timeout=max(0, deadline - time.monotonic())):
             try:
                 while (obstacle := self._admit(ticket, deadline)) and time.monotonic() + _POLL < deadline:
                     time.sleep(_POLL)
             finally:
-                queue.release()
+                self._queue.release()
         if obstacle:
             raise CallFailed(f"the summarizer is {obstacle}", obstacle)
 
