@@ -82,6 +82,7 @@ class Delegation:
 
 
 def _check(max_tokens: int, note: str) -> None:
-    handoffs.checked_brief_size(max_tokens)
+    if type(max_tokens) is not int or max_tokens < handoffs.MIN_BRIEF_TOKENS:
+        raise ConfigurationError(f"max_tokens must be a whole number, {handoffs.MIN_BRIEF_TOKENS} or more")
     if note != "":
         checked_text(note, "a note")

@@ -6,10 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from precompact_policies.budget import Budget
-from precompact_policies.errors import (
-    ConfigurationError,
-    InvalidBudget,
-)
+from precompact_policies.errors import ConfigurationError, InvalidBudget
 from precompact_policies.events import PinKind
 from precompact_policies.values import checked_name, plain
 from precompact_worker.broker import broker_of

@@ -6,6 +6,7 @@
 import contextlib
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -41,7 +42,7 @@ class ScriptedSummarizer:
             self.requests.append(request)
             turn = min(len(self.requests), len(self._answers)) - 1
         self._free.wait()
-        threading.Event().wait(self._delay)
+        time.sleep(self._delay)
         if not self._answers:
             return ExtractiveSummarizer().summarize(request)
         answer = self._answers[turn]
@@ -51,9 +52,18 @@ class ScriptedSummarizer:
 
 
 @contextlib.contextmanager
-def temporary_client(summarizer: Summarizer | None = None) -> Iterator[Precompact]:
-    """An embedded client on a store that is erased afterwards. It calls no model unless you pass one."""
+def temporary_url() -> Iterator[str]:
+    """A store that is erased afterwards."""
     with tempfile.TemporaryDirectory(prefix="precompact-") as folder:
-        url = f"sqlite:///{Path(folder, 'store.db')}"
-        with Precompact(url, summarizer=summarizer or ExtractiveSummarizer()) as client:
-            yield client
+        yield f"sqlite:///{Path(folder, 'store.db')}"
+
+
+@contextlib.contextmanager
+def temporary_client(summarizer: Summarizer | None = None) -> Iterator[Precompact]:
+    """An embedded client whose store, payloads included, is erased afterwards.
+
+    It calls no model unless you pass one.
+    """
+    summarizer = summarizer or ExtractiveSummarizer()
+    with temporary_url() as url, Precompact(url, payload_url="", summarizer=summarizer) as client:
+        yield client

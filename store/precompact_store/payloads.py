@@ -4,13 +4,12 @@ Each part is a hash of the name, so no name can act as path syntax or exceed a f
 """
 
 import hashlib
-import os
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from precompact_policies.errors import ConfigurationError, StoreUnavailable
+from precompact_store.files import written_whole
 from precompact_store.names import to_bytes
 from precompact_store.urls import public_url
 
@@ -82,12 +81,5 @@ def _part(name: str) -> str:
 def _write_privately(path: Path, data: bytes) -> None:
     for folder in (path.parent.parent, path.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent)
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-        draft.replace(path)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
+    with written_whole(path, private=True) as file:
+        file.write(data)

@@ -11,7 +11,8 @@ from click.testing import CliRunner
 
 from precompact import Precompact
 from precompact_console.cli import main
-from precompact_console.demo import fill_store, lanes
+from precompact_console.demo import lanes
+from precompact_console.demo.story import story
 from precompact_store.urls import sqlite_path
 from tests.support.redis_server import free_port
 from tests.support.summary_server import SummaryServer
@@ -73,9 +74,12 @@ def test_a_hung_summarizer_stops_only_the_inline_agent(sqlite_url):
     assert 2 <= len(inline.summarizer.requests) <= len(inline.outcome.swaps) + 1
 
 
-def test_a_filled_store_has_phases_swaps_and_a_handoff(sqlite_url):
-    triage, billing = fill_store(sqlite_url)
-    with Precompact(sqlite_url) as pc:
+def test_the_story_has_phases_swaps_and_a_handoff(sqlite_url):
+    summarizer = lanes.SimulatedModel()
+    with Precompact(sqlite_url, summarizer=summarizer) as pc:
+        lane = lanes.Lane("precompact", pc, story(), summarizer, lambda _: pc.settle())
+        lane.play(0, threading.Event())
+        triage, billing = (chat.id for chat in lane.performance.conversations)
         assert "ORD-" in pc.conversation(triage).phase_summary("intake")
         assert pc.conversation(billing).pins() == pc.conversation(triage).pins() != []
         assert "<conversation_summary>" in json.dumps(pc.conversation(billing).context().messages)

@@ -50,7 +50,8 @@ def test_turns_that_alternate_between_replicas_extend_each_other_except_at_swaps
         assert context["swapped"] != (context["messages"][: len(last["messages"])] == last["messages"])
         swaps += [context["swap"]["number"]] if context["swapped"] else []
     assert swaps[:2] == [1, 2]
-    assert replicas[0].call("context", chat)["messages"] == context["messages"]
+    again = replicas[0].call("context", chat, last=context["ref"])  # A fold may have come meanwhile.
+    assert again["swapped"] != (again["messages"] == context["messages"])
 
 
 @pytest.mark.parametrize("id", ["a/b/../c", "..", "<b>&?#%2F", "注文 \x00\n", "half \ud83d"], ids=ascii)

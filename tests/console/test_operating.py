@@ -74,8 +74,13 @@ def test_status_lists_workers_and_notices_that_they_differ(server, monkeypatch):
     assert r"summarizers differ: extractive, model:small\x1b[2J." in output
 
 
-def test_embedded_work_needs_no_worker_and_a_missing_file_is_not_made(sqlite_url, tmp_path):
-    assert "NotFound" in run("status", url=sqlite_url).output and not list(tmp_path.iterdir())
+@pytest.mark.parametrize("words", [["status"], ["inspect"], ["delete", "c"], ["export", "out.jsonl"]])
+def test_a_mistyped_path_is_not_made_into_a_store(sqlite_url, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    assert "there is no store" in run(*words, url=sqlite_url).output and not list(tmp_path.iterdir())
+
+
+def test_embedded_work_needs_no_worker(sqlite_url):
     with Precompact(sqlite_url, workers=False) as pc:
         pc.conversation("c").phase("next")
     result = run("status", url=sqlite_url)

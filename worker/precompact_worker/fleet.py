@@ -92,7 +92,7 @@ class Heartbeat:
 
     def _status(self) -> str:
         settings = self._settings
-        name = settings.summarizer or ("model" if settings.model else "extractive")
+        name = settings.summarizer_name
         summarizer = f"model:{settings.model}" if name == "model" else name
         status = WorkerStatus(
             socket.gethostname(), os.getpid(), self._version, self._busy(), settings.concurrency, summarizer

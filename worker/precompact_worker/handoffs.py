@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from precompact_policies.budget import Budget
-from precompact_policies.errors import ConfigurationError, NotFound
+from precompact_policies.errors import NotFound
 from precompact_policies.events import Cursor, Event, Handoff, Link, Opened, Pin, Setup, Turn
 from precompact_policies.folding import absorb_without_model
 from precompact_policies.formats import DEFAULT_FORMAT, format_named
@@ -25,12 +25,6 @@ from precompact_worker.writers import Writer
 MIN_BRIEF_TOKENS = 200
 # For a conversation that reaches the store over the broker alone, and so has no view.
 FALLBACK_BUDGET = Budget(window=128_000)
-
-
-def checked_brief_size(max_tokens: int) -> int:
-    if type(max_tokens) is not int or max_tokens < MIN_BRIEF_TOKENS:
-        raise ConfigurationError(f"max_tokens must be a whole number, {MIN_BRIEF_TOKENS} or more")
-    return max_tokens
 
 
 def with_budget(setup: Setup | None) -> Setup:

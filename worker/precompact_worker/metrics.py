@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest, start_http_server
+from prometheus_client import CollectorRegistry, generate_latest, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
@@ -12,8 +12,6 @@ from precompact_policies.errors import ConfigurationError, StoreError
 from precompact_store.backend import Backend
 from precompact_worker.fleet import fleet_status
 from precompact_worker.refresh import FOLD_BUCKETS
-
-CONTENT_TYPE = CONTENT_TYPE_LATEST
 
 _TOTALS = {
     "folded_tokens": "Tokens that folds have read.",
@@ -34,7 +32,7 @@ _LABELLED = {
 
 
 def exposition(backend: Backend) -> str:
-    """The text for a `/metrics` page, whose content type is `CONTENT_TYPE`."""
+    """The text for a `/metrics` page."""
     return generate_latest(_registry(backend)).decode()
 
 

@@ -23,19 +23,18 @@ from precompact_store.views import after_rewinds, briefing_of, is_sound, load_fo
 from precompact_worker.handoffs import improve_brief, with_budget
 from precompact_worker.logs import logger
 from precompact_worker.notetaking import MAX_SPAN, Notetaker, Notetaking
+from precompact_worker.setups import setups_of
 
 FOLD_BUCKETS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, float("inf"))  # Seconds.
 
 
 def refresh(log: Log, notetaker: Notetaker, lease: Lease) -> int:
     """Advances each of the conversation's folds. Gives the tokens to wait for, or 0 if work is left."""
-    events = (stored.event for stored in log.landmarks(lease.conversation, Setup))
-    newest = {event.stamp.agent: event for event in events if isinstance(event, Setup)}
+    newest = setups_of(log, lease.conversation)
     budgeted = sorted((setup for setup in newest.values() if setup.budget), key=lambda setup: setup.reserved)
     if not budgeted:  # Nobody takes contexts, so only phases and handoffs need a fold.
-        return _Folder(log, notetaker, lease, with_budget(next(iter(newest.values()), None))).advance(
-            routine=False
-        )
+        setup = with_budget(next(iter(newest.values()), None))
+        return _Folder(log, notetaker, lease, setup).advance(routine=False)
     tightest = {fingerprint(setup): setup for setup in budgeted}
     return min(_Folder(log, notetaker, lease, setup).advance(routine=True) for setup in tightest.values())
 

@@ -44,6 +44,10 @@ class Settings(BaseSettings):
     summarizer_wait: float = Field(default=10.0, ge=0, le=86_400)
     summarizer_cooldown: float = Field(default=10.0, gt=0, le=86_400)
 
+    @property
+    def summarizer_name(self) -> str:
+        return self.summarizer or ("model" if self.model else "extractive")
+
 
 def load_settings(**given: Any) -> Settings:
     """The environment, overridden by the arguments that are not None."""

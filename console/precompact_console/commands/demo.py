@@ -3,10 +3,10 @@ import contextlib
 import click
 from rich.console import Console
 
+from precompact.testing import temporary_url
 from precompact_console import server
 from precompact_console.demo import lanes, screen
-from precompact_console.replay.pacing import throwaway_url
-from precompact_store.connect import public_url
+from precompact_store.urls import public_url
 from precompact_worker.settings import load_settings
 
 # No worker of the user's looks here, so none sends the demo's text to a real model.
@@ -23,7 +23,7 @@ def command(url: str | None, serve: bool, port: int) -> None:
         server.require_extra()
     console = Console(highlight=False, markup=False)
     with contextlib.ExitStack() as stack:
-        store = url or stack.enter_context(throwaway_url())
+        store = url or stack.enter_context(temporary_url())
         with (
             lanes.background_lane(store, NAMESPACE, lanes.SUMMARY_SECONDS) as background,
             lanes.inline_lane(lanes.SUMMARY_SECONDS) as inline,

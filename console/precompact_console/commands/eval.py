@@ -14,10 +14,11 @@ from precompact_console.evaluation.pack import PACK
 from precompact_console.evaluation.recorded import fitting_budget
 from precompact_console.evaluation.report import json_of, table_of
 from precompact_console.evaluation.running import Run, evaluate
-from precompact_console.replay.output import progress_bars, written_whole
+from precompact_console.progress import progress_bars
 from precompact_console.replay.pacing import throwaway_client
 from precompact_console.replay.recording import read_recording
 from precompact_policies.strategies import policy_names, strategy_named
+from precompact_store.files import written_whole
 from precompact_worker.plugins import load_plugins
 from precompact_worker.settings import load_settings
 
@@ -61,7 +62,7 @@ def command(
     agent = ModelAgent(settings.model) if settings.model and scenarios else ScriptedAgent()
     method = {
         "agent": (settings.model or "scripted") if scenarios else "recorded",
-        "summarizer": settings.summarizer or settings.model or "extractive",
+        "summarizer": settings.model if settings.summarizer_name == "model" else settings.summarizer_name,
         "seed": seed,
     }
     with contextlib.ExitStack() as stack:  # Opened first, so that a bad path costs no model calls.

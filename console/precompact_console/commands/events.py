@@ -3,7 +3,7 @@ import json
 import click
 import msgspec
 
-from precompact_console.commands.operating import escaped
+from precompact_console.escaping import escaped
 from precompact_worker.broker import Broker, broker_of
 from precompact_worker.ingest import dead_letters
 from precompact_worker.ingest.schema import json_schema

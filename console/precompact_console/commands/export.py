@@ -1,7 +1,8 @@
 import click
 
 from precompact_console.commands import options
-from precompact_console.commands.operating import escaped, existing_log
+from precompact_console.commands.operating import existing_log
+from precompact_console.escaping import escaped
 from precompact_store.transfer import export
 from precompact_worker.settings import load_settings
 

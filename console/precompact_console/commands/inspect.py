@@ -1,14 +1,13 @@
-import contextlib
 import itertools
 from collections.abc import Iterator
 
 import click
 
 from precompact_console.commands import options
+from precompact_console.commands.operating import existing_log
 from precompact_console.inspection import Inspector, terminal
 from precompact_console.inspection.catalog import Row
 from precompact_worker.settings import load_settings
-from precompact_worker.stores import open_log
 
 
 @click.command("inspect")
@@ -32,9 +31,8 @@ def command(
 ) -> None:
     """Show what a conversation's swaps kept and dropped. Without an id, list the conversations."""
     settings = load_settings(url=url)
-    log = open_log(settings)
-    inspector = Inspector(log, redact=settings.redact and not no_redact)
-    with contextlib.closing(log.backend):
+    with existing_log(settings) as log:
+        inspector = Inspector(log, redact=settings.redact and not no_redact)
         if conversation is None:
             lines = _listing(inspector, flagged)
         else:

@@ -18,8 +18,3 @@ def existing_log(settings: Settings) -> Iterator[Log]:
     log = open_log(settings)
     with contextlib.closing(log.backend):
         yield log
-
-
-def escaped(text: str) -> str:
-    """Names come from users, and must not act on the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -7,12 +7,13 @@ import click
 
 from precompact import Budget, Precompact
 from precompact_console.commands import options
+from precompact_console.progress import progress_bars
 from precompact_console.replay import pacing
-from precompact_console.replay.output import progress_bars, written_whole
 from precompact_console.replay.playing import Player, open_conversation
 from precompact_console.replay.recording import read_recording
 from precompact_console.replay.result import Totals, context_line
 from precompact_policies.formats import FORMATS
+from precompact_store.files import written_whole
 from precompact_worker.settings import load_settings
 
 

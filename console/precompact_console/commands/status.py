@@ -5,7 +5,8 @@ import click
 import msgspec
 
 from precompact_console.commands import options
-from precompact_console.commands.operating import escaped, existing_log
+from precompact_console.commands.operating import existing_log
+from precompact_console.escaping import escaped
 from precompact_policies.errors import BrokerUnavailable
 from precompact_store.urls import is_embedded, public_url
 from precompact_worker.broker import broker_of

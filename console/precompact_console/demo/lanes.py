@@ -8,13 +8,12 @@ import time
 from collections.abc import Callable, Iterator
 
 from precompact import Budget, Precompact
-from precompact.testing import ScriptedSummarizer
+from precompact.testing import ScriptedSummarizer, temporary_url
 from precompact_console.demo.story import story
 from precompact_console.evaluation.agents import ScriptedAgent
 from precompact_console.evaluation.checks import Examiner, Outcome
 from precompact_console.evaluation.performance import Performance
 from precompact_console.evaluation.script import Phase, Scenario
-from precompact_console.replay.pacing import let_workers_finish, throwaway_url
 from precompact_policies.formats import DEFAULT_FORMAT
 from precompact_worker.runner import Runner
 from precompact_worker.settings import load_settings
@@ -90,18 +89,9 @@ def inline_lane(summary_seconds: float) -> Iterator[Lane]:
     summarizer, scenario = SimulatedModel(delay=summary_seconds), story()
     # Phases would each cost this agent one more wait.
     steps = [step for step in scenario.steps if not isinstance(step, Phase)]
-    with throwaway_url() as url, Precompact(url, payload_url="", workers=False) as client:
+    with temporary_url() as url, Precompact(url, payload_url="", workers=False) as client:
         settings = load_settings(url=url, payload_url="")
         log = open_log(settings)
         with contextlib.closing(log.backend):
             summarize = _InlineSummarizing(Runner(log, summarizer, settings))
             yield Lane("inline", client, dataclasses.replace(scenario, steps=steps), summarizer, summarize)
-
-
-def fill_store(url: str, namespace: str | None = None) -> list[str]:
-    """Plays the story into a store with no delays. Gives the ids of its conversations."""
-    summarizer = SimulatedModel()
-    with Precompact(url, namespace=namespace, payload_url="", summarizer=summarizer) as client:
-        lane = Lane("precompact", client, story(), summarizer, lambda _: let_workers_finish(client))
-        lane.play(0, threading.Event())
-        return [chat.id for chat in lane.performance.conversations]

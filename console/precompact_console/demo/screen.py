@@ -11,7 +11,7 @@ from rich.table import Table
 
 from precompact_console.demo.lanes import Lane
 from precompact_console.evaluation.checks import Share
-from precompact_console.replay.output import progress_bars
+from precompact_console.progress import progress_bars
 
 _LEVELS = "▁▂▃▄▅▆▇█"
 _CURVE_WIDTH = 60

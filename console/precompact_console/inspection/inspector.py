@@ -10,7 +10,7 @@ from precompact_console.inspection.curve import Curve, Point
 from precompact_console.inspection.diff import Diff, SwapRow, diff_of
 from precompact_policies.budget import Budget
 from precompact_policies.entries import undone
-from precompact_policies.events import Link, Phase, Rewind, Setup
+from precompact_policies.events import Link, Phase, Rewind
 from precompact_policies.masking import masked_text
 from precompact_policies.messages import DEFAULT_AGENT
 from precompact_policies.notes import Note, Rejection
@@ -22,6 +22,7 @@ from precompact_store.sides import swap_sides
 from precompact_store.slots import audit_slot, swap_slot
 from precompact_store.views import load_fold, load_view, opening_of
 from precompact_worker.handoffs import with_budget
+from precompact_worker.setups import setups_of
 
 _MESSAGE_PAGE = 100_000  # Characters.
 
@@ -62,7 +63,7 @@ class Inspector:
 
     def overview(self, conversation: str, agent: str | None) -> Overview:
         log, listing, agent = self._log, self._listing(conversation), self._agent(conversation, agent)
-        setups = self._setups(conversation)
+        setups = setups_of(log, conversation)
         setup, swaps = setups.get(agent), list(self._swaps(conversation, agent))
         head = log.head(conversation).position  # After the swaps, so that none lies beyond it.
         rewinds = log.landmarks(conversation, Rewind)
@@ -136,10 +137,6 @@ class Inspector:
             raise catalog.unknown(conversation)
         return listing
 
-    def _setups(self, conversation: str) -> dict[str, Setup]:
-        events = (stored.event for stored in self._log.landmarks(conversation, Setup))
-        return {event.stamp.agent: event for event in events if isinstance(event, Setup)}
-
     def _agent(self, conversation: str, named: str | None) -> str:
         """By default a handoff's receiver, or else the first agent with a budget."""
         self._listing(conversation)
@@ -147,9 +144,8 @@ class Inspector:
             return named
         if opened := opening_of(self._log, conversation):
             return opened.stamp.agent
-        return next(
-            (name for name, setup in self._setups(conversation).items() if setup.budget), DEFAULT_AGENT
-        )
+        setups = setups_of(self._log, conversation)
+        return next((name for name, setup in setups.items() if setup.budget), DEFAULT_AGENT)
 
     def _swaps(self, conversation: str, agent: str) -> Iterator[Swap]:
         """Without their text, as a long run has thousands."""

@@ -1,38 +1,31 @@
 """The inspector's pages as text."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 import click
 
+from precompact_console.escaping import escaped, escaped_lines
 from precompact_console.inspection.catalog import Row
 from precompact_console.inspection.diff import Diff, Identifiers, Shown, SwapRow
 from precompact_console.inspection.inspector import Overview
 
-# What a terminal would act on, or could not encode.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKS = {"kept": " ", "evicted": "-", "replaced": "-", "excerpted": "~", "added": "+"}
 _COLOURS = {" ": None, "-": "red", "~": "yellow", "+": "green"}
 _PREVIEW = 100
 _LISTED = 40
 
 
-def safe(text: str) -> str:
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
-
-
 def one_line(text: str) -> str:
-    return safe(" ".join(text.split()))
+    return escaped(" ".join(text.split()))
 
 
 def listing(rows: Iterable[Row]) -> Iterator[str]:
     yield click.style(f"{'updated':16}  {'tokens':>10}  {'swaps':>5}  id", bold=True)
     for row in rows:
         flag = click.style(f"  FLAGGED: {one_line(row.flags[-1])}", fg="red") if row.flags else ""
-        id = safe(row.id).replace("\n", "\\n")
-        yield f"{_when(row.updated)}  {row.tokens:>10,}  {row.swaps:>5}  {id}{flag}"
+        yield f"{_when(row.updated)}  {row.tokens:>10,}  {row.swaps:>5}  {escaped(row.id)}{flag}"
 
 
 def overview(found: Overview) -> Iterator[str]:
@@ -69,7 +62,8 @@ def _line(line: Shown, full: bool) -> str:
     mark = _MARKS[line.fate]
     head = f"{mark} {line.pointer:>6} {line.role:9} {line.tokens:>6,}"
     if full:
-        body = textwrap.indent(safe(line.text) + (" ..." if line.cut else ""), f"{mark}     ", lambda _: True)
+        whole = escaped_lines(line.text) + (" ..." if line.cut else "")
+        body = textwrap.indent(whole, f"{mark}     ", lambda _: True)
         return click.style(f"{head}\n{body}", fg=_COLOURS[mark])
     text = one_line(line.text)
     return click.style(f"{head}  {text[:_PREVIEW]}{'...' * (len(text) > _PREVIEW)}", fg=_COLOURS[mark])
@@ -80,7 +74,7 @@ def _identifiers(title: str, found: Identifiers, full: bool) -> str:
     values = [f"{item.value} [{item.pointer}]" if item.pointer else item.value for item in listed]
     if found.total > len(listed):
         values.append(f"and {found.total - len(listed):,} more")
-    return click.style(f"Identifiers {title} ({found.total:,}): ", bold=True) + safe(", ".join(values))
+    return click.style(f"Identifiers {title} ({found.total:,}): ", bold=True) + escaped(", ".join(values))
 
 
 def _when(time: float) -> str:

@@ -1,13 +1,12 @@
 """Which store a run uses, and how it waits for the workers."""
 
 import contextlib
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
-from precompact import Precompact, PrecompactError, Summarizer
-from precompact_store.connect import is_embedded, public_url
+from precompact import Precompact, PrecompactError
+from precompact.testing import temporary_url
+from precompact_store.urls import is_embedded, public_url
 from precompact_worker.fleet import GROUP
 from precompact_worker.settings import Settings
 from precompact_worker.stores import open_log
@@ -22,15 +21,9 @@ class NoWorker(PrecompactError):
 
 
 @contextlib.contextmanager
-def throwaway_url() -> Iterator[str]:
-    with tempfile.TemporaryDirectory(prefix="precompact-") as folder:
-        yield f"sqlite:///{Path(folder, 'store.db')}"
-
-
-@contextlib.contextmanager
-def throwaway_client(summarizer: Summarizer | None = None) -> Iterator[Precompact]:
-    """With the configured summarizer by default. Its payloads go when it does."""
-    with throwaway_url() as url, Precompact(url, payload_url="", summarizer=summarizer) as client:
+def throwaway_client() -> Iterator[Precompact]:
+    """Unlike `temporary_client`, it has the configured summarizer."""
+    with temporary_url() as url, Precompact(url, payload_url="") as client:
         yield client
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
@@ -13,7 +14,7 @@ from precompact_console.server.answers import answer, on_error
 from precompact_console.server.guard import Guard
 from precompact_console.server.replica import Replica
 from precompact_policies.errors import PrecompactError
-from precompact_worker.metrics import CONTENT_TYPE, exposition
+from precompact_worker.metrics import exposition
 
 _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -55,7 +56,7 @@ def create_app(replica: Replica) -> FastAPI:
 
     @app.get("/metrics", include_in_schema=False)
     def metrics() -> Response:
-        return Response(exposition(replica.log.backend), media_type=CONTENT_TYPE)
+        return Response(exposition(replica.log.backend), media_type=CONTENT_TYPE_LATEST)
 
     document = app.openapi()  # FastAPI keeps it, and serves this one.
     document["components"]["schemas"].update(api.operation.schemas)

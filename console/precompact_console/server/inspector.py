@@ -7,7 +7,7 @@ from precompact_console.inspection import Inspector
 from precompact_console.server import requests
 from precompact_console.server.answers import answer
 from precompact_console.server.routing import Here
-from precompact_store.connect import is_embedded
+from precompact_store.urls import is_embedded
 from precompact_worker.fleet import fleet_status
 
 router = APIRouter(prefix="/inspector", include_in_schema=False)

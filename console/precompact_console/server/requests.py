@@ -7,13 +7,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from precompact.configuration import prompt_tokens_of
 from precompact.conversation import MAX_HITS
 from precompact_console.server.refs import REF_PATTERN
-from precompact_policies.budget import Budget
-from precompact_policies.formats import DEFAULT_FORMAT, FORMATS, format_named
+from precompact_policies.formats import DEFAULT_FORMAT
 from precompact_policies.policy import Policy
 from precompact_policies.retrieval import MAX_QUERY_LENGTH
 from precompact_policies.strategies import strategy_named
 from precompact_policies.values import MAX_MESSAGE_SIZE, MAX_NAME_LENGTH, checked_text
 from precompact_worker.handoffs import MIN_BRIEF_TOKENS
+from precompact_worker.ingest.schema import BudgetFields, FormatName
 
 MAX_NUMBER = 10**9
 MAX_MESSAGES = 200_000
@@ -49,9 +49,6 @@ Count = Annotated[int, Field(ge=0, le=MAX_NUMBER)]
 Positive = Annotated[int, Field(ge=1, le=MAX_NUMBER)]
 BriefSize = Annotated[int, Field(ge=MIN_BRIEF_TOKENS, le=MAX_NUMBER)]
 Ref = Annotated[str, Field(pattern=REF_PATTERN, description="The `ref` of the last context.")]
-FormatName = Annotated[
-    str, AfterValidator(lambda name: format_named(name).name), Field(json_schema_extra={"enum": [*FORMATS]})
-]
 Objects = Annotated[
     list[Any], Field(max_length=MAX_MESSAGES, json_schema_extra={"items": {"type": "object"}})
 ]
@@ -66,12 +63,6 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class BudgetFields(Body):
-    window: Positive
-    reply: Count | None = None
-    trigger: Annotated[float, Field(gt=0, le=1)] = 0.7
-
-
 class PolicyFields(Body):
     name: Annotated[str, AfterValidator(_policy_name)] = Policy().name
     recent_turns: Positive = Policy().recent_turns
@@ -82,7 +73,7 @@ class PolicyFields(Body):
 class SettingsFields(Body):
     """Those that are left out stay as stored."""
 
-    budget: Annotated[BudgetFields, AfterValidator(lambda given: Budget(**dict(given)))] | None = None
+    budget: Annotated[BudgetFields, AfterValidator(BudgetFields.budget)] | None = None
     policy: Annotated[PolicyFields, AfterValidator(lambda given: Policy(**dict(given)))] | None = None
     format: FormatName | None = None
     tools: Objects | None = None

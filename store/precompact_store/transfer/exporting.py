@@ -2,7 +2,6 @@
 
 import math
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from precompact_policies.errors import ConfigurationError, ConversationGone, Not
 from precompact_policies.events import Cursor, Stored
 from precompact_store.backend import Slot
 from precompact_store.codec import encode_record
+from precompact_store.files import written_whole
 from precompact_store.log import Log
 from precompact_store.transfer.lines import (
     GONE,
@@ -37,16 +37,10 @@ def export(log: Log, path: str | os.PathLike[str], conversations: Sequence[str] 
         if log.backend.listing(conversation) is None:
             raise NotFound(f"no conversation has the id {conversation!r}")
     walk = _Walk(log, conversations or log.backend.idle(math.inf, _ALL))
-    descriptor, name = tempfile.mkstemp(prefix=".precompact-export-", dir=target.parent)
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            write_lines(file, walk.lines())
-            file.flush()
-            os.fsync(descriptor)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with written_whole(target, private=True) as file:
+        write_lines(file, walk.lines())
+        file.flush()
+        os.fsync(file.fileno())
     return [conversation for conversation, written in walk.written.items() if written.position]
 
 

@@ -9,12 +9,7 @@ import time
 from collections import OrderedDict, deque
 from typing import Any
 
-from precompact_policies.errors import (
-    BrokerUnavailable,
-    BufferFull,
-    LimitExceeded,
-    UndeliveredEvents,
-)
+from precompact_policies.errors import BrokerUnavailable, BufferFull, LimitExceeded, UndeliveredEvents
 from precompact_worker.ingest.outlet import Outlet
 from precompact_worker.ingest.schema import VERSION, check_size, checked_event
 from precompact_worker.logs import logger

@@ -26,6 +26,7 @@ from precompact_worker.ingest.schema import (
     TurnEvent,
     UnpinEvent,
 )
+from precompact_worker.setups import setups_of
 from precompact_worker.writers import Writer
 
 
@@ -69,10 +70,7 @@ def _logged(log: Log, event: BrokerEvent, stamp: Stamp) -> Event:
 
 
 def _current_setup(log: Log, conversation: str, stamp: Stamp) -> Setup:
-    for stored in reversed(log.landmarks(conversation, Setup)):
-        if isinstance(stored.event, Setup) and stored.event.stamp.agent == stamp.agent:
-            return stored.event
-    return Setup(stamp, DEFAULT_FORMAT, None, Policy())
+    return setups_of(log, conversation).get(stamp.agent) or Setup(stamp, DEFAULT_FORMAT, None, Policy())
 
 
 def _turn(log: Log, event: TurnEvent, stamp: Stamp) -> Turn:

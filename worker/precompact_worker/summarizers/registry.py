@@ -25,7 +25,7 @@ def register_summarizer(name: str, factory: Factory) -> None:
 
 def build_summarizer(settings: Settings, backend: Backend) -> Summarizer:
     load_plugins(settings)
-    name = settings.summarizer or ("model" if settings.model else "extractive")
+    name = settings.summarizer_name
     if name == "extractive":
         return ExtractiveSummarizer()
     gate = Gate(backend, settings, f"{name}:{settings.model or ''}")
