@@ -1,4 +1,4 @@
-"""A tool loop on Anthropic's Messages API, with thinking. Needs ANTHROPIC_API_KEY."""
+"""A tool loop on Anthropic's Messages API, with thinking. Needs `anthropic` and ANTHROPIC_API_KEY."""
 
 import uuid
 
