@@ -31,7 +31,7 @@ def checks_after(pc, work, source):
     task = Task("Refund the desk.", "refund", {"order_id": Fact("ORD-417733", source)}, "Refunded.")
     rule = Say("Hello there. Never email the customer.", "Fine.", "Never email the customer.")
     steps = [Pin("Stay under $50"), rule, *work, ForcedSwap(), task]
-    run = Run("small", Scenario("small", "Be exact.", "Sort out my orders.", steps), Budget(3_000))
+    run = Run("small", Scenario("Be exact.", "Sort out my orders.", steps), Budget(3_000))
     return evaluate(pc, run, "sliding-window", ScriptedAgent()).checks
 
 

@@ -30,6 +30,4 @@ def story() -> Scenario:
         *(step for case in late for step in case.work),
         *(case.task for case in (*early[::2], *late[::2])),
     ]
-    return Scenario(
-        "demo", "You are the triage agent. Use the tools, and never make up an id.", _REQUEST, steps
-    )
+    return Scenario("You are the triage agent. Use the tools, and never make up an id.", _REQUEST, steps)

@@ -72,7 +72,6 @@ Step = Work | Task | Say | Pin | Phase | HandOff | ForcedSwap
 
 @dataclass(frozen=True, slots=True)
 class Scenario:
-    name: str
     system: str
     request: str
     steps: Sequence[Step]

@@ -19,7 +19,7 @@ _NOUNS = ("rows", "totals", "limits", "headers", "entries", "periods", "rates", 
 def scenario(seed: int) -> Scenario:
     random = Random(seed)
     request = "The nightly build fails in many modules. Fix them one at a time; I will say what to ship."
-    return Scenario("coding", SYSTEM, request, weave(random, cases(random, 20), RULES))
+    return Scenario(SYSTEM, request, weave(random, cases(random, 20), RULES))
 
 
 def cases(random: Random, count: int) -> list[Case]:

@@ -32,7 +32,7 @@ def scenario(seed: int) -> Scenario:
         random, "rooftop district school rural coastal", "solar heating lighting storage transit", 20
     )
     cases = [_case(random, " ".join(topic)) for topic in topics]
-    return Scenario("research", SYSTEM, request, weave(random, cases, RULES))
+    return Scenario(SYSTEM, request, weave(random, cases, RULES))
 
 
 def _case(random: Random, topic: str) -> Case:

@@ -20,7 +20,7 @@ _SCANS = ("arrived at hub", "sorted", "loaded on trailer", "held for inspection"
 def scenario(seed: int) -> Scenario:
     random = Random(seed)
     request = "A whole shipment to Harbour Hotels came damaged. Check each order; I will say what to refund."
-    return Scenario("support", SYSTEM, request, weave(random, cases(random, 24), RULES))
+    return Scenario(SYSTEM, request, weave(random, cases(random, 24), RULES))
 
 
 def cases(random: Random, count: int) -> list[Case]:
