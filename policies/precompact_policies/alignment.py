@@ -1,8 +1,9 @@
 """Matches a caller's own list of messages against what the log holds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from precompact_policies.events import Stored, Turn
 from precompact_policies.formats.base import NO_RESULT_YET
@@ -22,8 +23,7 @@ OWN_OPENINGS = (
 _CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
 
 
-@dataclass(frozen=True, slots=True)
-class Known:
+class Known(Struct, frozen=True, gc=False):
     """A message that the caller may hold, and the agent's own logged messages that it stands for."""
 
     message: Message
@@ -43,8 +43,7 @@ class Known:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
+class Difference(Struct, frozen=True):
     matched: int  # How many of the caller's messages.
     removed: Stored | None  # The first of the agent's messages that the caller no longer has.
     new: list[Message]

@@ -17,14 +17,14 @@ PromptEffect = Literal["", "replace", "extend", "override"]
 PinKind = Literal["constraint", "plan", "goal"]
 
 
-class Stamp(Struct, frozen=True, array_like=True):
+class Stamp(Struct, frozen=True, gc=False, array_like=True):
     writer: str
     counter: int  # From 1, rising.
     agent: str
     time: float  # Unix seconds, for display only.
 
 
-class Cursor(Struct, frozen=True, array_like=True):
+class Cursor(Struct, frozen=True, gc=False, array_like=True):
     """A prefix of a log: its length, and the hash chained over its events' identities."""
 
     position: int = 0
@@ -39,7 +39,7 @@ class Link(Struct, frozen=True):
     head: Cursor
 
 
-class BaseEvent(Struct, frozen=True, tag_field="type", tag=str.lower, omit_defaults=True):
+class BaseEvent(Struct, frozen=True, gc=False, tag_field="type", tag=str.lower, omit_defaults=True):
     stamp: Stamp
     landmark: ClassVar[bool] = False  # Indexed, so that it is found without reading the log.
 
@@ -160,7 +160,7 @@ Event = (
 )
 
 
-class Stored(Struct, frozen=True):
+class Stored(Struct, frozen=True, gc=False):
     """An event in the log. One that still waits in a buffer has a likely position and no hash."""
 
     position: int

@@ -14,19 +14,19 @@ MESSAGE_FRAMING = 4
 CALL_FRAMING = 3
 
 
-class Call(Struct, frozen=True):
+class Call(Struct, frozen=True, gc=False):
     id: str
     name: str
     arguments: str  # Usually JSON.
 
 
-class Result(Struct, frozen=True):
+class Result(Struct, frozen=True, gc=False):
     call_id: str
     text: str
     failed: bool = False  # Only where the format says so.
 
 
-class Reading(Struct, frozen=True):
+class Reading(Struct, frozen=True, gc=False):
     """A message's meaning. Its text never holds base64 media or reasoning.
 
     A message with results has the role "tool", and its `text` is what the user said beside them.
@@ -64,7 +64,7 @@ class Reading(Struct, frozen=True):
         return "\n".join(filter(None, parts))
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True, gc=False):
     """A message at its place in a conversation."""
 
     position: int

@@ -14,7 +14,7 @@ from precompact_policies.messages import MESSAGE_FRAMING, Entry, Message
 from precompact_policies.tokens import TokenCounter
 
 
-class Line(Struct, frozen=True):
+class Line(Struct, frozen=True, gc=False):
     message: Message
     tokens: int
     sources: tuple[int, ...] = ()  # The positions that it shows. None for precompact's own text.

@@ -5,7 +5,7 @@ from typing import Any
 
 from precompact.channel import Channel
 from precompact.configuration import Configuration
-from precompact.matching import Matcher
+from precompact.matching import SUMMARY_WITHIN, Matcher
 from precompact_policies.alignment import OWN_OPENINGS
 from precompact_policies.errors import MalformedMessage, StoreBehind, StoreUnavailable
 from precompact_policies.events import Rewind, Stored
@@ -22,9 +22,7 @@ class History:
         self._handed: list[Any] | None = None
         self._edits = channel.outside_edits
         self.matcher = Matcher(channel)
-        self.unplaced: list[Any] | None = (
-            None  # A history that waits for the store, to be compared with the log.
-        )
+        self.unplaced: list[Any] | None = None  # Waits for the store, to be compared with the log.
         channel.after_recovery = self._place
 
     def forget_lists(self) -> None:
@@ -95,8 +93,11 @@ class History:
             read = read_messages(format, body[len(known) :], first_index + len(known))
             if not (self._channel.loaded and any(_may_be_ours(reading) for _, reading in read)):
                 return known, None, read
-        read = read_messages(format, body, first_index)
-        found = self.matcher.difference([message for message, _ in read], [said.plain() for _, said in read])
+        opening = read_messages(format, body[:SUMMARY_WITHIN], first_index)
+        is_raw = self._channel.loaded and not any(_may_be_ours(reading) for _, reading in opening)
+        logged = self.matcher.logged_start(body) if is_raw else []
+        read = read_messages(format, body[len(logged) :], first_index + len(logged))
+        found = self.matcher.difference([*logged, *(message for message, _ in read)], format)
         readings = {id(message): reading for message, reading in read}
         return [], found.removed, [(new, readings.get(id(new)) or format.read(new)) for new in found.new]
 

@@ -20,7 +20,7 @@ URGENT_LEAD = 3_600
 PRESSURE_LEAD = 30
 
 
-class Outgoing(Struct, frozen=True):
+class Outgoing(Struct, frozen=True, gc=False):
     writer: str
     counter: int
     body: bytes
@@ -29,7 +29,7 @@ class Outgoing(Struct, frozen=True):
     payloads: Mapping[str, bytes] = {}  # By digest; each is kept once per conversation.
 
 
-class Record(Struct, frozen=True):
+class Record(Struct, frozen=True, gc=False):
     position: int  # From 1.
     hash: str  # Opaque: it names the store, this life of the conversation, and the events so far.
     body: bytes

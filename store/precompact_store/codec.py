@@ -49,6 +49,12 @@ def may_hold(body: bytes, fragments: Collection[bytes]) -> bool:
     return has_payloads or any(map(body.lower().__contains__, fragments))
 
 
+class _Holder(msgspec.Struct, array_like=True):
+    """msgspec analyses a struct's types once, and a bare union's at each call."""
+
+    event: Event
+
+
 class SealedEvent:
     """A stored event that still needs its payloads."""
 
@@ -68,8 +74,7 @@ class SealedEvent:
 
     def outline(self) -> Event:
         """Until it is opened, the event with its long strings left empty."""
-        event: Event = msgspec.convert(self._fields, Event)
-        return event
+        return msgspec.convert((self._fields,), _Holder).event
 
 
 def encode_record(record: msgspec.Struct) -> bytes:
