@@ -22,8 +22,8 @@ from precompact_policies.tokens import TokenCounter
 from precompact_policies.turns import Draft
 from precompact_policies.view import View
 from precompact_store.backend import Demand, Outgoing, Synced
-from precompact_store.codec import encode_event
 from precompact_store.forks import after_fork
+from precompact_store.notices import encode_announced
 from precompact_store.slots import fold_slot, swap_slot
 from precompact_store.views import load_view
 from precompact_worker.logs import logger, standard_logger
@@ -110,7 +110,7 @@ class Channel:
         Events that are not to be kept go into the view alone.
         """
         began = time.perf_counter()
-        outgoing = [encode_event(event) for event, _ in drafts]
+        outgoing = [encode_announced(self.conversation, event) for event, _ in drafts]
         placed = None
         if self.is_online():
             try:

@@ -37,7 +37,6 @@ class Delegation:
                     log, sender.conversation, channel.view, self._now(), handoff, Writer(), wanted
                 )
                 channel.publish([(handoff, None)])
-                handoffs.announce_handoff(log, sender.conversation, handoff)
 
     def received_brief(self) -> Brief:
         channel, log = self._channel, self._channel.runtime.log

@@ -27,6 +27,7 @@ class Outgoing(Struct, frozen=True, gc=False):
     weight: int = 0  # Tokens.
     landmark: str = ""  # The index to list it in.
     payloads: Mapping[str, bytes] = {}  # By digest; each is kept once per conversation.
+    notice: bytes = b""  # For the feed, in the same atomic step, unless the event is a duplicate.
 
 
 class Record(Struct, frozen=True, gc=False):

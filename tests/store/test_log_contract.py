@@ -27,6 +27,13 @@ def test_a_sync_without_events_creates_nothing(store, url, namespace):
     assert contents(url, namespace) == set()
 
 
+def test_a_notice_is_stored_with_its_event_and_only_once(store):
+    start = store.notices(None, 0)[0]
+    for _ in range(2):
+        store.sync("c", None, [*events(1), *events(2, notice=b"news", payloads={"d": b"payload"})])
+    assert store.notices(start, 0)[1] == [b"news"] and store.payloads("c", ["d"]) == [b"payload"]
+
+
 def test_identity_is_writer_and_counter(store):
     store.sync("c", None, events(1, 5))
     synced = store.sync("c", None, events(5, 3, 6, 6) + events(1, writer="other"))

@@ -201,12 +201,12 @@ def test_events_whose_handoff_never_comes_are_buried(log, intake):
     assert len(intake.buried) == 2 and logged(log) == [] and log.backend.stalls() == []
 
 
-@pytest.mark.parametrize("failing", ["put", "append"])
+@pytest.mark.parametrize("failing", ["put", "sync"])
 def test_a_handoff_cut_short_is_finished_by_its_redelivery(log, intake, client, monkeypatch, failing):
     def fail(conversation, *arguments, **options):
         if failing == "put" or conversation == "c":
             raise StoreUnavailable("down")
-        return type(log).append(log, conversation, *arguments, **options)
+        return type(log).sync(log, conversation, *arguments, **options)
 
     handoff = event(2, "handoff", to="b", receiver="r")
     intake.receive(event(1))

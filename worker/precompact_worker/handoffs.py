@@ -17,7 +17,7 @@ from precompact_policies.records import Briefing, Fold, Reach, pack, unpack
 from precompact_policies.summary import Brief, Memory, make_brief
 from precompact_policies.view import View
 from precompact_store.log import Log
-from precompact_store.notices import Notice, announce
+from precompact_store.notices import Notice, encode_announced
 from precompact_store.slots import briefing_slot
 from precompact_store.views import load_fold, messages_between
 from precompact_worker.writers import Writer
@@ -75,10 +75,6 @@ def open_receiver(
     briefing_slot(log.backend, handoff.receiver).put(briefing, expected=0, at=head, tally={"handoffs": 1})
 
 
-def announce_handoff(log: Log, sender: str, handoff: Handoff) -> None:
-    announce(log.backend, Notice("handoff", handoff.receiver, handoff.to, sender))
-
-
 def improve_brief(log: Log, handoff: Handoff, memory: bytes) -> None:
     slot = briefing_slot(log.backend, handoff.receiver)
     version, briefing = slot.get()
@@ -113,10 +109,9 @@ def report_back(log: Log, subagent: Link, parent: Link, brief: Brief) -> bool:
         format.read(message).tokens(),
         report=subagent,
     )
-    synced = log.append(parent.conversation, [turn], after=parent.head)
-    if all(synced.placed):
-        announce(log.backend, Notice("result", parent.conversation, parent.agent, subagent.conversation))
-    return synced.wake
+    notice = Notice("result", parent.conversation, parent.agent, subagent.conversation)
+    outgoing = encode_announced(parent.conversation, turn, notice)
+    return log.sync(parent.conversation, parent.head, [outgoing]).wake
 
 
 def _briefing(memory: Memory, packed: bytes, handoff: Handoff) -> Briefing:

@@ -56,10 +56,11 @@ class RedisBackend:
         arguments = [to_bytes(conversation), *seen, MAX_MISSED, len(slots), *slots]
         if events or demand is not None:
             demand = demand or NO_DEMAND
-            arguments += (FORMAT_VERSION, _optional(demand.mark), int(demand.urgent), demand.lead)
+            mark = _optional(demand.mark)
+            arguments += (FORMAT_VERSION, mark, int(demand.urgent), demand.lead, FEED_LENGTH)
         for event in events:
             arguments += (to_bytes(event.writer), event.counter, event.body, event.weight)
-            arguments += (to_bytes(event.landmark), len(event.payloads))
+            arguments += (to_bytes(event.landmark), event.notice, len(event.payloads))
             for digest, data in event.payloads.items():
                 arguments += (to_bytes(digest), data)
         reply = self._client.run("sync", self._prefix, *arguments)

@@ -53,15 +53,7 @@ class Fleet:
         return {to_text(name): to_text(data) for name, data in rows}
 
     def announce(self, notice: bytes) -> None:
-        def work(db: Connection) -> None:
-            number = db.execute(NEWEST_NOTICE, (self._namespace,)).fetchone()[0] + 1
-            db.execute("INSERT INTO notices VALUES (?, ?, ?)", (self._namespace, number, notice))
-            db.execute(
-                "DELETE FROM notices WHERE namespace = ? AND number <= ?",
-                (self._namespace, number - FEED_LENGTH),
-            )
-
-        self._database.write(work)
+        self._database.write(lambda db: self._add_to_feed(db, notice))
 
     def notices(self, after: str | None, wait: float) -> tuple[str, list[bytes]]:
         if after is not None and not re.fullmatch(r"[0-9]{1,18}", after):
@@ -76,6 +68,13 @@ class Fleet:
                 return str(number), []
             time.sleep(min(left, POLL_SECONDS))
         return str(rows[-1][0]), [data for _, data in rows]
+
+    def _add_to_feed(self, db: Connection, notice: bytes) -> None:
+        number = db.execute(NEWEST_NOTICE, (self._namespace,)).fetchone()[0] + 1
+        db.execute("INSERT INTO notices VALUES (?, ?, ?)", (self._namespace, number, notice))
+        db.execute(
+            "DELETE FROM notices WHERE namespace = ? AND number <= ?", (self._namespace, number - FEED_LENGTH)
+        )
 
     def _add_to_tallies(self, db: Connection, amounts: Mapping[str, float]) -> None:
         db.executemany(

@@ -57,6 +57,8 @@ class Logs(Work, Fleet):
                 placed.append(place)
                 if place is not None:
                     head, weight = place, weight + event.weight
+                    if event.notice:
+                        self._add_to_feed(db, event.notice)
             if head.position > position:
                 db.execute(
                     "UPDATE conversations SET position = ?, hash = ?, weight = ?, updated = ? WHERE id = ?",

@@ -15,6 +15,7 @@ from precompact_policies.tokens import count
 from precompact_policies.turns import appended_turns, read_messages, turn_of
 from precompact_store.backend import Demand, Synced
 from precompact_store.log import Log
+from precompact_store.notices import encode_announced
 from precompact_store.views import load_view, opening_of
 from precompact_worker import handoffs
 from precompact_worker.ingest.schema import (
@@ -47,10 +48,7 @@ def store_event(log: Log, event: BrokerEvent, *, late: bool = False) -> Synced:
     logged = _logged(log, event, stamp)
     # After a new budget, the job itself works out when the next fold is due.
     demand = Demand(mark=0 if isinstance(logged, Setup) else None, urgent=isinstance(logged, Phase | Handoff))
-    synced = log.append(event.conversation, [logged], demand)
-    if isinstance(logged, Handoff) and synced.placed[0]:
-        handoffs.announce_handoff(log, event.conversation, logged)
-    return synced
+    return log.sync(event.conversation, None, [encode_announced(event.conversation, logged)], demand)
 
 
 def _logged(log: Log, event: BrokerEvent, stamp: Stamp) -> Event:

@@ -1,6 +1,7 @@
 -- ARGV: conversation, the cursor's position and hash (both empty for none), most records to report,
 --   number of watched slots, their fields. To write, there follow: format version, mark, urgent, lead,
---   and for each event: writer, counter, body, weight, landmark, number of payloads, (digest, data)...
+--   feed length, and for each event: writer, counter, body, weight, landmark, notice,
+--   number of payloads, (digest, data)...
 -- Reply: 'deleted', 'behind', or {position and hash before the append, missed records or nil,
 --   versions, each event's hash or nil, wake}.
 --
@@ -56,10 +57,11 @@ end
 local now = clock()
 local format, new_mark, urgent, lead = ARGV[at], ARGV[at + 1], ARGV[at + 2] == '1', tonumber(ARGV[at + 3])
 local weight, writers, origin = tonumber(state[3]) or 0, prefix .. 'writers:' .. id, hash:sub(1, -17)
-at = at + 4
+local feed_length = ARGV[at + 4]
+at = at + 5
 while ARGV[at] do
   local writer, counter, index = ARGV[at], ARGV[at + 1], ARGV[at + 4]
-  local next_event = at + 6 + 2 * ARGV[at + 5]
+  local next_event = at + 7 + 2 * ARGV[at + 6]
   local is_new = tonumber(counter) > (tonumber(redis.call('HGET', writers, writer)) or 0)
   if is_new then
     if position == 0 then
@@ -77,7 +79,10 @@ while ARGV[at] do
     if index ~= '' then
       redis.call('ZADD', prefix .. 'landmarks:' .. id, '0', landmark(index, position))
     end
-    for i = at + 6, next_event - 1, 2 do
+    if ARGV[at + 5] ~= '' then
+      redis.call('XADD', prefix .. 'feed', 'MAXLEN', '~', feed_length, '*', 'notice', ARGV[at + 5])
+    end
+    for i = at + 7, next_event - 1, 2 do
       redis.call('HSETNX', prefix .. 'payloads:' .. id, ARGV[i], ARGV[i + 1])
     end
   end
