@@ -246,7 +246,7 @@ def test_reported_usage_corrects_the_count(pc, chat):
         assert number == 0 or context.tokens == pytest.approx(true_tokens, rel=0.02)
         chat.report_usage({"input_tokens": 9, "cache_read_input_tokens": true_tokens - 9})
     chat.report_usage(9)  # As if the cached tokens had been left out.
-    assert chat.context().tokens == context.tokens
+    assert chat.context().tokens == pytest.approx(1.4 * chat._session.counted, rel=0.02)
 
 
 def test_after_an_overflow_the_retry_is_smaller(chat):
@@ -354,6 +354,19 @@ def test_a_backlog_is_folded_to_its_end():
         assert pc.settle()
         assert chat.context().swap.source == "ready"
     assert max(sum(entry.tokens for entry in request.entries) for request in summarizer.requests) < 2_200
+
+
+def test_a_fold_that_keeps_failing_pays_for_its_span_once(monkeypatch):
+    summarizer = ScriptedSummarizer()
+    with temporary_client(summarizer) as pc:
+        chat = pc.conversation("c", budget=BUDGET)
+        chat.append(REQUEST)
+        with monkeypatch.context() as broken:
+            broken.setattr("precompact_policies.folding.advanced", lambda *_: 1 / 0)
+            run_turns(chat, 60, settle=pc.settle)
+        assert len(summarizer.requests) == 1
+        run_turns(chat, 60, first=100, settle=pc.settle)
+        assert len(summarizer.requests) > 1
 
 
 def test_folding_ahead_without_workers_takes_each_message_once_and_none_that_was_rewound(sqlite_url):

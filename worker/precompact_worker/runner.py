@@ -13,7 +13,7 @@ from precompact_worker.logs import logger
 from precompact_worker.notetaking import Notetaker
 from precompact_worker.refresh import refresh
 from precompact_worker.settings import Settings
-from precompact_worker.summarizers import Summarizer
+from precompact_worker.summarizers import ExtractiveSummarizer, Summarizer
 
 _RETRY_AFTER_TOKENS = 1_000
 _EXPIRY_SECONDS = 60.0
@@ -31,6 +31,9 @@ class Runner:
     def __init__(self, log: Log, summarizer: Summarizer, settings: Settings) -> None:
         self._log, self._settings = log, settings
         self._notetaker = Notetaker(summarizer, self._waiting)
+        # A fold that fails after its model call would pay for the same span at every retry.
+        self._failing: set[str] = set()
+        self._free_notetaker = Notetaker(ExtractiveSummarizer(), self._waiting)
         self._leases: dict[str, Lease] = {}
         self._busy = 0
         self._computing = threading.Semaphore(_COMPUTING)
@@ -97,13 +100,16 @@ class Runner:
 
     def _run(self, lease: Lease) -> None:
         self._leases[lease.token] = lease
+        notetaker = self._free_notetaker if lease.conversation in self._failing else self._notetaker
         try:
-            wait = refresh(self._log, self._notetaker, lease)
+            wait = refresh(self._log, notetaker, lease)
+            self._failing.discard(lease.conversation)
         except StoreUnavailable:
             raise
         except Exception as error:  # One conversation's trouble must not stop the others.
             logger.error("fold_failed", conversation=lease.conversation, error=type(error).__name__)
             self._log.backend.tally({f"fold_errors:{type(error).__name__}": 1})
+            self._failing.add(lease.conversation)
             wait = _RETRY_AFTER_TOKENS
         finally:
             del self._leases[lease.token]
