@@ -44,9 +44,10 @@ def test_an_inline_peer_is_charged_for_its_wait(runs):
 
 
 def test_swaps_are_measured_with_a_fold_and_without_a_worker():
-    with_fold, alone = swap_times([EMBEDDED], [turns_of(generated_run(100))], repeats=2).rows
+    with_fold, alone, counting = swap_times([EMBEDDED], [turns_of(generated_run(100))], repeats=2).rows
     assert "fallback" not in with_fold["kinds"]
     assert alone["kinds"] == "2 fallback"
+    assert (counting["contender"], counting["kinds"]) == ("counting alone", "")
 
 
 def test_the_worker_is_credited_only_with_what_it_folds(runs):

@@ -15,7 +15,7 @@ STORES = ("embedded", "Redis")
 @dataclass(frozen=True)
 class Contender:
     name: str
-    kind: Literal["ours", "inline", "background", "no model"]
+    kind: Literal["ours", "inline", "background", "no model", "floor"]
     factory: str
     options: dict[str, Any] = field(default_factory=dict)
     needs: tuple[str, ...] = ()
@@ -65,4 +65,5 @@ PEERS = [
     Contender("pydantic-ai-harness, estimate", "background", "harness_peer:Harness"),
     Contender("pydantic-ai-harness, tiktoken", "background", "harness_peer:Harness", {"tiktoken": True}),
 ]
-EVERYONE = [*APPENDING, *COMPACTING, *PEERS]
+FLOOR = Contender("counting alone", "floor", "floor:Counting")
+EVERYONE = [*APPENDING, *COMPACTING, FLOOR, *PEERS]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from benchmarks.peers.contenders import APPENDING, COMPACTING, ESTIMATE, PEERS, Contender
+from benchmarks.peers.contenders import APPENDING, COMPACTING, ESTIMATE, FLOOR, PEERS, Contender
 from benchmarks.peers.imports import OURS, THEIRS
 from benchmarks.peers.tables import Row, Table
 from benchmarks.peers.worker import MODES
@@ -14,7 +14,8 @@ _MILLION: Figure = ("a million", 1e6)
 def targets(tables: dict[str, Table]) -> Table:
     method = (
         "Ratios within this run. A tiktoken peer counts its whole context with it; the harness starts from "
-        "the provider's last count, and has a row of its own. Our swap p99 is set against a peer's median."
+        "the provider's last count, and has a row of its own. Our swap p99 is set against a peer's median. "
+        "Counting alone shows how much of a target the tokenizer takes."
     )
     return Table("Targets", method, list(_rows(tables)))
 
@@ -46,11 +47,16 @@ def _rows(tables: dict[str, Table]) -> Iterator[Row]:
         yield from (_row(what, figure("turns", column, name), peer, most) for name in everyway)
     peer = best("swaps", "p50 ms", exact)
     for name in appending:
-        yield _row("Swap with a ready fold, p99 ms", figure("swaps", "p99 ms", name), peer, 0.1)
+        ours = figure("swaps", "p99 ms", name)
+        yield _row("Swap with a ready fold, p99 ms", ours, peer, 0.1)
+        yield _row("The same, against the peer's p99", ours, best("swaps", "p99 ms", exact), None)
+    yield _row("Swap p99 ms", figure("swaps", "p99 ms", FLOOR.name), peer, None)
     for name in (one.without_workers().name for one in APPENDING):
         yield _row("Swap with no worker, p99 ms", figure("swaps", "p99 ms", name), peer, 2)
+    inline = best("stalled", "stalled s", lambda peer: peer.kind == "inline")
+    yield _row("Stalled s, inline peer", figure("stalled", "stalled s", FLOOR.name), inline, None)
     for what, peer, most in (
-        ("Stalled s, inline peer", best("stalled", "stalled s", lambda peer: peer.kind == "inline"), 0.01),
+        ("Stalled s, inline peer", inline, 0.01),
         ("Stalled s, background peer", best("stalled", "stalled s", background), 0.5),
     ):
         yield from (_row(what, figure("stalled", "stalled s", name), peer, most) for name in everyway)
