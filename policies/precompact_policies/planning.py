@@ -20,6 +20,8 @@ STRIDE = 0.33  # From one fold to the next, until the agent is near its trigger.
 NEAR_TRIGGER = 0.8
 SEGMENT = 0.08  # From then on.
 RECENT_CAP = 0.15  # For the policy's `recent_turns`; the newest turn may take more.
+# For the last two turns, from this trigger up. Below it swaps are so frequent that they would cost too much.
+LAST_TWO_CAP, LAST_TWO_FROM = 0.25, 3_000
 PENDING_CAP = 0.15  # For unanswered calls, which the summary lists in any case.
 READY_COVERS = 0.25  # A fold that evicts less is not worth a swap while there is headroom.
 READY_SLACK = 0.15  # A fold is taken as it is while the turns since add no more than this.
@@ -90,7 +92,8 @@ def recent_start(entries: Sequence[Entry], plan: Plan, excerpted: Sequence[Entry
             continue
         share = plan.strategy.recent
         if turns < plan.policy.recent_turns:
-            share = max(share, RECENT_CAP)
+            is_roomy = turns < 2 and plan.trigger >= LAST_TWO_FROM
+            share = max(share, LAST_TWO_CAP if is_roomy else RECENT_CAP)
         if start < len(entries) and tokens > share * plan.trigger:
             break
         start, turns = index, turns + starts_turn(entries, index)

@@ -36,7 +36,7 @@ class Strategy:
 
 
 _STRATEGIES = {
-    "tiered": Strategy(summary=0.42, recent=0.05),
+    "tiered": Strategy(summary=0.54, recent=0.05, requests=0.1, notes=0.045, digest=0.045),
     "summarize": Strategy(summary=0.22, recent=0.1, requests=0.3, notes=0.5, digest=0),
     "extract": Strategy(summary=0.15, recent=0.35, requests=0.4, notes=0.5, digest=0, ledger=0),
     "sliding-window": Strategy(

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from precompact_policies.messages import DEFAULT_AGENT, Call, Entry, Result
 from precompact_policies.notes import Origin
 from precompact_policies.strategies import Strategy
-from precompact_policies.summary import ledger, ranking, requests, speech
+from precompact_policies.summary import drafts, ledger, noise, places, ranking, requests, speech
 from precompact_policies.summary.calls import describe
 from precompact_policies.summary.ledger import Voice
 from precompact_policies.summary.memory import (
+    CHANGED_FILES,
+    LEDGER_SHARE,
     LOOK,
     READ_FILES,
     REPLY,
     REPORT,
     TALLIED,
+    WRITTEN_FILES,
     Memory,
     Pending,
     Said,
@@ -34,10 +37,13 @@ from precompact_policies.summary.values import values_in
 
 _GOAL_TOKENS = 2000
 _LONGEST_SAID = 8000
-_REPLY_SIZES, _LONGEST_REPORT = (110, 280), 400
+_REPLY_TITLE, _REPLY_LINE, _LONGEST_REPORT = 130, 240, 400
+_SHORT_REPLY = 40
+_RESTATED = 0.1  # For a reply whose point the next one makes again.
 _CHOSEN, _LONGEST_OPTION = 8.0, 280
+_BULKY = 2000  # Characters. Such arguments are a document or a program.
 _MOST_PENDING = 256
-_TOKENS_PER_ITEM = 13
+_TOKENS_PER_ITEM = 10
 _NO_CALL = "(call not shown)"
 # However little a policy shows, a handoff needs something to draw on. However much, speed sets a limit.
 _ITEMS, _REQUEST_TOKENS, _LINES = (1000, 12_000), (600, 20_000), (40, 600)
@@ -48,7 +54,7 @@ def absorb(memory: Memory, entries: Sequence[Entry], strategy: Strategy, trigger
     memory.trigger = max(trigger, 1)
     room = strategy.summary * trigger
     request_tokens = _within(_REQUEST_TOKENS, 4 * room * strategy.requests)
-    items = _within(_ITEMS, room * strategy.ledger / _TOKENS_PER_ITEM)
+    items = _within(_ITEMS, min(room * strategy.ledger, LEDGER_SHARE * trigger) / _TOKENS_PER_ITEM)
     for entry in entries:
         _take(memory, entry)
         if memory.requests and memory.requests[-1].clock == memory.clock:
@@ -56,6 +62,7 @@ def absorb(memory: Memory, entries: Sequence[Entry], strategy: Strategy, trigger
         ranking.prune_items(memory, items)
     ranking.prune_steps(memory, _within(_LINES, room * strategy.digest / 5))
     del memory.tools[:-TALLIED]
+    drafts.price(memory)
 
 
 def _within(bounds: tuple[int, int], wanted: float) -> int:
@@ -93,8 +100,9 @@ def _take(memory: Memory, entry: Entry) -> None:
         _take_call(memory, entry, call, "")
         _take_result(memory, entry, result)
     text = redact(both_ends(reading.text, LONGEST_READ)).strip()
+    before = memory.answer
     if text and reading.role == "assistant":
-        text = speech.prose(text)
+        text = speech.prose(noise.of_speech(text))
         memory.answer = Said(printable(both_ends(text, _LONGEST_SAID)), entry.pointer, memory.clock)
     for call in reading.calls:
         _take_call(memory, entry, call, text)
@@ -108,13 +116,21 @@ def _take(memory: Memory, entry: Entry) -> None:
         step = _add_step(memory, entry, "a subagent's report", line, line, REPORT)
         ledger.enter_text(memory, speech.without_markup(text), step, Voice.REPORT)
     elif text:
-        said = speech.past_greeting(text)
-        title, line = (
-            f"[{entry.pointer}] {_speaker(entry)} said {quoted(said, size)}" for size in _REPLY_SIZES
-        )
-        weight = REPLY * min(1, len(text) / 100) ** 2
-        step = _add_step(memory, entry, f"what {_speaker(entry)} said", title, line, weight)
-        ledger.enter_text(memory, text, step, Voice.AGENT)
+        _take_reply(memory, entry, text, before)
+
+
+def _take_reply(memory: Memory, entry: Entry, text: str, before: Said) -> None:
+    earlier = memory.steps.get(memory.last_reply)
+    if earlier and earlier.pointer == before.pointer and len(text) > _SHORT_REPLY and text in before.text:
+        earlier.weight *= _RESTATED
+        if text[:_SHORT_REPLY] in earlier.title:
+            earlier.line = ""
+    news, said = speech.news_in(text, memory.said, memory.goal), f"[{entry.pointer}] {_speaker(entry)} said"
+    title = f"{said} {speech.abridged(news, _REPLY_TITLE)}"
+    line = f"{said} {speech.abridged(news, _REPLY_LINE, with_question=True)}"
+    weight = REPLY * min(1, len(text) / 100) ** 2
+    memory.last_reply = _add_step(memory, entry, f"what {_speaker(entry)} said", title, line, weight)
+    ledger.enter_text(memory, text, memory.last_reply, Voice.AGENT)
 
 
 def _speaker(entry: Entry) -> str:
@@ -143,6 +159,7 @@ def _take_request(memory: Memory, entry: Entry, text: str) -> None:
     ledger.enter_text(memory, speech.without_markup(text) if ours else text, step, voice)
     if origin == "user" and not memory.goal_pointer:
         memory.goal, memory.goal_pointer = requests.thin_text(text, _GOAL_TOKENS), entry.pointer
+        memory.goal_step = step
         return
     if origin == "user":
         memory.request = Said(both_ends(text, _LONGEST_SAID), entry.pointer, memory.clock)
@@ -174,21 +191,27 @@ def _call_key(entry: Entry, call_id: str) -> str:
 def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> None:
     made = describe(call)
     who = f"[{entry.pointer}]" if (speaker := _speaker(entry)) == "agent" else f"[{entry.pointer}] {speaker}"
-    reason = f" said {quoted(point, 140)}, then" if said and (point := speech.point_of(said)) else ""
+    reason = f" said {quoted(point, 160)}, then" if said and (point := speech.point_of(said)) else ""
     title, line = f"{who} {made.title}", f"{who}{reason} {made.line}"
     step = _add_step(memory, entry, made.source, title, line, made.weight)
     memory.tools[-1] = made.tool
     voice = Voice.CALL if made.weight == LOOK else Voice.ACTION
-    ledger.enter_arguments(memory, made.cells, step, voice, in_file=bool(made.files))
+    ledger.enter_arguments(
+        memory, made.cells, step, voice, in_file=bool(made.files) or len(call.arguments) > _BULKY
+    )
     if said:
         ledger.enter_text(memory, said, step, Voice.AGENT)
+    if made.draft:
+        whole = next((path for path, trail in made.files.items() if trail == WRITTEN_FILES), "")
+        is_edit = CHANGED_FILES in made.files.values()
+        drafts.keep(memory, step, f"{who} {made.deed}", made.draft, whole_file=whole, is_edit=is_edit)
     # What fails in a shell is mostly what comes after the write.
     awaiting = {path: trail for path, trail in made.files.items() if trail != READ_FILES and not made.shell}
     for path, trail in made.files.items():
         if path not in awaiting:
-            ledger.enter_file(memory, path, entry.pointer, trail)
+            places.enter_file(memory, path, entry.pointer, trail)
     memory.pending[_call_key(entry, call.id)] = Pending(
-        step, made.tool, made.line, made.output, made.shell, awaiting
+        step, made.tool, made.line, made.output, made.shell, awaiting, made.reads_code
     )
     if len(memory.pending) > _MOST_PENDING:
         del memory.pending[next(iter(memory.pending))]

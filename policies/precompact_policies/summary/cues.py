@@ -56,6 +56,7 @@ FINDING = _any_of(
     r"|la causa|le problème|die ursache|причина",
     r"原因|원인",
 )
+INTENTION = _any_of(r"let me|let['’]s|i['’]ll|i will|i need to", r"让我|我来")
 TASK = _any_of(
     r"todo|still needs?|remains? to|next step|not yet|pendiente|reste à|осталось",
     r"待办|下一步|^- \[ \]",

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from precompact_policies.summary import envelopes, outcomes, records
+from precompact_policies.summary import envelopes, failures, noise, records
 from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import both_ends, fitted, is_binary, one_line, unescaped
 from precompact_policies.tokens import count
@@ -31,7 +31,7 @@ def excerpt(text: str, pointer: str, tokens: int = 120) -> str:
         size = f"{len(hits):,} results" if document is not None else "results"
         lines = [f"{rank}. {key} {title}" for rank, (key, title) in enumerate(hits[:_LINES], 1)]
     else:
-        size = f"{text.count(chr(10)) + 1:,} lines"
+        size = f"{breaks + 1:,} lines" if (breaks := text.count("\n")) else "1 line"
         lines = _fields(document) if isinstance(document, dict) else _telling_lines(text, ends)
     head = f"[{pointer}] Excerpt of {size}, {whole:,} characters; recall it for the rest."
     left = tokens - count(head) - 1
@@ -63,7 +63,7 @@ def _pairs(node: Any) -> str:
 
 
 def _fields(record: dict[str, Any]) -> list[str]:
-    error = outcomes.error_in("", record, failed=False)
+    error = failures.error_in("", record, failed=False)
     flat = {field: value for field, value in record.items() if records.is_short(value)}
     nested = [field for field, value in record.items() if value and field not in flat][:_LINES]
     return [line for line in (error, _pairs(flat), *(_pairs({f: record[f]}) for f in nested)) if line][
@@ -72,7 +72,7 @@ def _fields(record: dict[str, Any]) -> list[str]:
 
 
 def _telling_lines(text: str, ends: str) -> list[str]:
-    lines = [line for line in outcomes.unwrapped(ends).splitlines() if any(map(str.isalnum, line[:200]))]
-    error = outcomes.error_line(ends) or outcomes.buried_error(text)
+    lines = [line for line in noise.unwrapped(ends).splitlines() if any(map(str.isalnum, line[:200]))]
+    error = failures.error_line(ends) or failures.buried_error(text)
     picked = [*lines[:2], error, *lines[-2:]] if error else [*lines[:3], *lines[3:][-2:]]
     return list(dict.fromkeys(line.strip() for line in picked))

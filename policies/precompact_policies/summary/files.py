@@ -25,6 +25,7 @@ _IN_A_SHELL = (
     ),
 )
 _SHELL = [(trail, re.compile(pattern)) for trail, pattern in _IN_A_SHELL]
+_CODE_ENDING = re.compile(r"\.(?:py[ix]?|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|[ch](?:pp)?|cc|swift|vue)$")
 _PATCHED = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (\S{1,200})", re.MULTILINE)
 _OPENED_TO_WRITE = re.compile(rf"open\((?:{_FILE}[\"']|(\w{{1,40}})), *[\"'][wa]")
 
@@ -32,8 +33,15 @@ _OPENED_TO_WRITE = re.compile(rf"open\((?:{_FILE}[\"']|(\w{{1,40}})), *[\"'][wa]
 def touched(name: str, command: str, cells: Sequence[Cell]) -> dict[str, int]:
     """Each path with its place in the trail. What is changed comes before what is read."""
     paths = [c.value for c in cells if _FILE_FIELD.search(c.field or c.table) and _is_word(c.value)][:_MOST]
+    if "dir" in name.lower() or "folder" in name.lower():
+        return {}
     if paths and " " not in command:
-        verbs = (trail for word in (command, name) for trail, verb in _VERBS if verb.search(word.lower()))
+        mode = next(
+            (cell.value for cell in cells if cell.field.endswith("mode") and cell.value == "append"), ""
+        )
+        verbs = (
+            trail for word in (command, mode, name) for trail, verb in _VERBS if verb.search(word.lower())
+        )
         return dict.fromkeys(paths, trail) if (trail := next(verbs, 0)) else {}
     files: dict[str, int] = {}
     if "." in (first := command[:1000].partition("\n")[0]):
@@ -50,6 +58,10 @@ def written_by(script: str) -> list[str]:
         given = variable and re.search(rf"{variable} = (?=[\"']){_FILE}", script)
         paths.append(given[1] if given else path)
     return list(filter(None, paths))
+
+
+def is_code(path: str) -> bool:
+    return bool(_CODE_ENDING.search(path))
 
 
 def short_name(path: str) -> str:

@@ -16,23 +16,32 @@ class Index:
 
     def add(self, item: Item, room: int) -> int | None:
         """What it cost to show the item, or None if `room` is too small."""
-        if item.step < 0:
-            price = item.cost + (0 if item.step in self._files else short_cost(_TRAILS[item.step]) + 1)
-            if price <= room:
-                self._files.setdefault(item.step, []).append(item)
-            return price if price <= room else None
         labels = self._names.get(item.step)
-        if item.text and labels and item.text in labels.get(item.label, ()):
+        texts = labels.get(item.label) if labels else None
+        if texts is None:
+            return self._add_file(item, room) if item.step < 0 else self._add_first(item, room)
+        if item.text and item.text in texts:
             return 0
-        price = item.cost + (self._opening_price(item.step) if labels is None else 0)
-        if item.label and not (labels and item.label in labels):
-            price += short_cost(f"{item.label}:") + 1
+        if item.cost > room:
+            return None
+        texts.append(item.text or item.value)
+        return item.cost
+
+    def _add_file(self, item: Item, room: int) -> int | None:
+        price = item.cost + (0 if item.step in self._files else short_cost(_TRAILS[item.step]) + 1)
         if price > room:
             return None
-        if labels is None:
-            labels = self._names[item.step] = {}
-            self._sources.add(self._steps[item.step].source)
-        labels.setdefault(item.label, []).append(item.text or item.value)
+        self._files.setdefault(item.step, []).append(item)
+        return price
+
+    def _add_first(self, item: Item, room: int) -> int | None:
+        """Of its step and label."""
+        price = item.cost + (0 if item.step in self._names else self._opening_price(item.step))
+        price += short_cost(f"{item.label}:") + 1 if item.label else 0
+        if price > room:
+            return None
+        self._names.setdefault(item.step, {})[item.label] = [item.text or item.value]
+        self._sources.add(self._steps[item.step].source)
         return price
 
     def _opening_price(self, number: int) -> int:
@@ -63,7 +72,7 @@ class Index:
 def _once_each(files: list[Item]) -> list[str]:
     """A file that was named with and without its folders shows once: in full, with the newer pointer."""
     namesakes: dict[str, list[Item]] = {}
-    for file in files:
+    for file in sorted(files, key=lambda file: file.clock):
         namesakes.setdefault(file.value.rpartition("/")[2], []).append(file)
     texts = []
     for alike in namesakes.values():

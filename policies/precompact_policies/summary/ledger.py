@@ -1,14 +1,15 @@
-"""Enters the values of text, calls and files into the ledger, with weights that grow with use."""
+"""Enters the values of text and calls into the ledger, with weights that grow with use."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from enum import Enum
 from operator import countOf
 from typing import NamedTuple
 
-from precompact_policies.summary.memory import CHANGED_FILES, READ_FILES, WRITTEN_FILES, Item, Memory
+from precompact_policies.summary.memory import Item, Memory
 from precompact_policies.summary.records import Cell, is_short
-from precompact_policies.summary.text import cost, delimited, one_line, quoted, short_cost
+from precompact_policies.summary.text import cost, delimited, quoted, short_cost
 from precompact_policies.summary.values import (
     DEFINES,
     LINES,
@@ -53,14 +54,19 @@ _WEIGHTS = {
 }
 _LABELLED = 0.3  # Added where the text says what a value is.
 _DEFINITION, _ARGUMENT, _SPAN = 2.0, 2.0, 2.0
-_FILE_WEIGHTS = {CHANGED_FILES: 60.0, WRITTEN_FILES: 20.0, READ_FILES: 8.0}
 _CROWD = 40  # Among so many others, each starts to count for less.
 _ALIKE = 4  # So many ids of one sort in a text count in full.
 _FEW, _STANDS_OUT = 8, 6.0  # In an output with so few values, such as a receipt, a lone id counts so much.
+_LISTING = 12  # So many new paths, or names in a bare list, count in full.
+# A long text with so few marks of code is a document. Its figures are its findings, and what looks like
+# a name in code is a brand, or two words that its extraction ran together.
+_FINDING = 3.0
+_RUN_TOGETHER = re.compile(r"^(?:[a-z]{2,12}(?:19|20)\d\d\b|\d+(?:[A-Z][a-z]{3,20})+$)")
+_DOCUMENT, _CODE_MARKS, _IN_PROSE = 6000, 25, 0.1
 _IN_CODE = 0.3  # For a figure in source code.
 _FORGIVEN = 0.6  # How far the words around a figure do not count against its rank.
 _MOST_NEW = 1000  # From one text.
-_LINE_NUMBERS = re.compile(r"\d{1,9},\d{1,9}p")
+_LINE_NUMBERS = re.compile(r"\d{1,9}(?:,\d{1,9}p|-\d{1,9})")
 
 
 def enter_text(
@@ -72,8 +78,19 @@ def enter_text(
         return found
     crowding = (1 + len(found) / _CROWD) ** -0.5
     weights = [weight * crowding for weight in _WEIGHTS[voice]]
+    is_document = source and len(text) > _DOCUMENT and sum(map(text[:_DOCUMENT].count, "_=`/")) < _CODE_MARKS
+    if is_document:
+        weights[Kind.SYMBOL] *= _IN_PROSE
+        weights[Kind.QUANTITY] *= _FINDING
+        found = {
+            value: kind
+            for value, kind in found.items()
+            if kind is not Kind.ID or not _RUN_TOGETHER.search(value)
+        }
     items, time, clock = memory.items, memory.time, memory.clock
     obscure: list[tuple[Item, Kind, int]] = []
+    listed: list[Item] = []
+    bare_list = text.count(" ", 0, 2000) < text.count("\n", 0, 2000)
     for value, kind, label, at in labelled(text, _mention(memory, found, weights)):
         weight = weights[kind] * _DEFINITION if label == DEFINES else weights[kind]
         if label:
@@ -86,8 +103,13 @@ def enter_text(
             obscure.append((item, kind, at))
         else:
             item.loose = in_file or not label or label == DEFINES
+            if kind is Kind.PATH or bare_list:
+                listed.append(item)
     if obscure:
         _explain(obscure, text, found, voice, source)
+    if source and len(listed) > _LISTING:
+        for item in listed:
+            item.weight *= (_LISTING / len(listed)) ** 0.5
     if voice in (Voice.USER, Voice.ACTION, Voice.REPORT):
         for value, kind in found.items():
             if kind is Kind.ID and (known := items.get(value)):
@@ -106,7 +128,7 @@ def _mention(memory: Memory, found: dict[str, Kind], weights: list[float]) -> li
         if item is None:
             new.append((value, kind))
         elif item.clock != clock:
-            item.weight += weights[kind]
+            item.weight += weights[Kind.ID if item.names_its_row else kind]
             item.time, item.clock = time, clock
     if len(new) > _MOST_NEW:
         best = set(sorted(new, key=lambda pair: -weights[pair[1]])[:_MOST_NEW])
@@ -148,6 +170,10 @@ def _explain(
             sorts.setdefault(item.sort, []).append(item)
     if source:
         _weigh_by_company(sorts.values(), few=len(found) <= _FEW)
+    elif voice is Voice.AGENT:
+        labels = Counter(item.label for item in sorts.get(0, ()))
+        for item in sorts.get(0, ()):  # Of “Price: $90” and “Price: $120”, the label does not say whose.
+            item.weight /= labels[item.label] if item.label else 1
 
 
 def _weigh_by_company(sorts: Iterable[list[Item]], *, few: bool) -> None:
@@ -175,20 +201,3 @@ def enter_arguments(memory: Memory, cells: Iterable[Cell], step: int, voice: Voi
                 value, "", short_cost(value), step, label, _ARGUMENT, 0, 0, loose=in_file
             )
     enter_text(memory, "\n".join(values), step, voice, in_file=in_file)
-
-
-def enter_file(memory: Memory, path: str, pointer: str, trail: int) -> None:
-    """A file that was read or changed before it is written has been changed, not made."""
-    path = one_line(path, LONGEST).removeprefix("./")
-    known = memory.items.get(path)
-    before = known.step if known and known.step < 0 else 0
-    if trail == READ_FILES and before < READ_FILES:
-        return
-    if before and trail != READ_FILES:
-        trail = WRITTEN_FILES if before == WRITTEN_FILES else CHANGED_FILES
-    text = f"{delimited(path)} [{pointer}]"
-    weight = (known.weight if known else 0) + _FILE_WEIGHTS[trail]
-    item = memory.items[path] = Item(
-        path, text, short_cost(text), trail, "", weight, memory.time, memory.clock
-    )
-    item.lasting = trail == CHANGED_FILES

@@ -10,10 +10,11 @@ MEMORY_VERSION = 1
 CHANGED_FILES, WRITTEN_FILES, READ_FILES = -6, -4, -2
 # What each sort of step weighs in the digest.
 REPORT, CHANGE, FAILED, EDIT, ACTION, WRITE, REPLY, LOOK = 30.0, 20.0, 5.0, 4.0, 2.5, 2.4, 2.0, 0.6
+LEDGER_SHARE = 1 / 3  # Of the trigger, at most.
 TALLIED = 1000  # For so many of the latest steps, a gap can say what it hides.
 
 
-class Step(Struct, array_like=True, gc=False):
+class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     """A line of the timeline. A call has an even number, and its result the odd one after it."""
 
     clock: int
@@ -27,7 +28,7 @@ class Step(Struct, array_like=True, gc=False):
     failed: bool = False
 
 
-class Item(Struct, array_like=True, gc=False):
+class Item(Struct, array_like=True, omit_defaults=True, gc=False):
     """A ledger entry. It shows as `label: row { text }` after its step, or else in the index."""
 
     value: str
@@ -45,6 +46,7 @@ class Item(Struct, array_like=True, gc=False):
     owner: str = ""  # The id of its row or record.
     about: str = ""  # What people would call its row, in lower case.
     sort: int = 0  # The same for ids of one tool, label and shape. 0 for other values.
+    names_its_row: bool = False  # A row's price or sum, by which people refer to the row.
 
 
 class Sentence(Struct, array_like=True, gc=False):
@@ -78,12 +80,25 @@ class Pending(Struct, array_like=True):
     source: str = "tool output"  # For its result's step.
     shell: bool = False
     files: dict[str, int] = {}  # Where each goes in the trail, if the call succeeds.
+    reads_code: bool = False
 
 
 class Failure(Struct, array_like=True, gc=False):
     step: int
     count: int
     call: str
+
+
+class Draft(Struct, array_like=True, gc=False):
+    """Text that the agent put in a file, or ran as a script."""
+
+    step: int
+    clock: int
+    time: int
+    lines: str  # As shown, under its title.
+    whole_file: str  # Its path, unless it is only a part of one.
+    is_edit: bool  # It changed a file that was there.
+    cost: int = 0
 
 
 class Said(Struct, array_like=True, frozen=True):
@@ -113,6 +128,11 @@ class Memory(Struct):
     failures: dict[str, Failure] = {}
     tools: list[str] = []  # Of the steps up to `last_step`. Empty for one that is no call.
     failed_steps: list[int] = []
+    causes: dict[int, str] = {}  # Of the latest failed steps: the tool and its error.
+    drafts: list[Draft] = []
+    goal_step: int = 2
+    last_reply: int = 0  # The step of the agent's newest message without a call.
+    said: list[int] = []  # Checksums of the sentences of its latest replies.
 
     def age(self, time: int) -> float:
         """In triggers."""

@@ -24,6 +24,7 @@ FIELDS: dict[Field, tuple[str, float]] = {
 _SUPERSEDED = ("goal", "status")
 _NEVER_EXTRACTED = ("goal", "facts", "attempts", "do_not_repeat")
 _LONGEST = 600
+_STALE = 50  # Messages.
 _SHARE, _LEAST, _MOST = 0.14, 500, 10_000
 
 
@@ -62,6 +63,13 @@ def fitting(costs: dict[Note, int], tokens: int) -> dict[Note, int]:
     return kept
 
 
+def still_fresh(memory: Memory, notes: Iterable[Note]) -> list[Note]:
+    """No model retires extracted notes, so only the agent's newest of a field shows, and not for long."""
+    marks = zip(memory.notes, memory.note_marks, strict=True)
+    newest = {n.field: n for n, (clock, _) in marks if n.origin == "agent" and memory.clock - clock <= _STALE}
+    return [note for note in notes if note.origin != "agent" or newest.get(note.field) is note]
+
+
 def lines_of(notes: Iterable[Note]) -> list[str]:
     order = list(FIELDS)
     return [line_of(note) for note in sorted(notes, key=lambda note: order.index(note.field))]
@@ -75,8 +83,9 @@ def line_of(note: Note) -> str:
 
 
 def is_reworded(note: Note) -> bool:
-    """Checking may put a lead-in before a quote, which is no rewording."""
-    return not " ".join(note.text.split()).endswith(" ".join(note.quote.split()))
+    """Checking may put a lead-in before a quote, or widen it to its sentence, which is no rewording."""
+    text, quote = (" ".join(part.split()) for part in (note.text, note.quote))
+    return not text.endswith(quote) and text not in quote
 
 
 def is_written(note: Note) -> bool:

@@ -16,6 +16,15 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)  # Num
 _START = re.compile(r'\{\s*"|\[\s*[{\["]')
 _ID_FIELD = re.compile(r"(?:^|[_ -])(?i:id|number|no|code|key|sku|ref|uuid|sha|url|link|path)$|[a-z]I[dD]$")
 _NAME_FIELDS = ("name", "title", "subject", "Name", "Title")
+_CONTAINERS = (
+    "options",
+    "params",
+    "arguments",
+    "properties",
+    "attributes",
+    "data",
+    "result",
+)  # They say nothing.
 _HEADING = re.compile(r"[^\W\d][\w #/().%-]{0,30}")
 
 
@@ -129,11 +138,12 @@ def _walk_record(record: dict[str, Any], at: Cell, depth: int, *, listed: bool) 
         table = key if identified else f"{at.field.rpartition('.')[2]} {key}".strip()
         at = Cell(at.part, table, record[key], name if name != record[key] else "", "", record[key])
         yield at
-    prefix = f"{at.field.rpartition('.')[2]}." if at.field else ""
+    parent = at.field.rpartition(".")[2]
+    prefix = f"{parent}." if parent and parent not in _CONTAINERS else ""
     for field, value in record.items():
         if key and (field == key or value == name):
             continue
         keyed_by_id = isinstance(value, dict) and field in value.values()
-        inner = at.field if keyed_by_id else prefix + field
+        inner = at.field if keyed_by_id else field if field.endswith("_id") else prefix + field
         place = Cell(at.part or field, at.table, at.row, at.name, inner, "")
         yield from _walk(value, place, depth + 1, listed=False)

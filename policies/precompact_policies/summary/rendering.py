@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from precompact_policies.messages import Entry
+from precompact_policies.messages import Entry, Reading
 from precompact_policies.strategies import Strategy
 from precompact_policies.summary.absorbing import take_clipped
 from precompact_policies.summary.composing import Composer, Rendered, Setting
-from precompact_policies.summary.memory import Memory
+from precompact_policies.summary.memory import LEDGER_SHARE, Memory
 from precompact_policies.summary.text import LONGEST_READ, both_ends
 
 _OF_LIMIT = 0.55  # To fill the limit would bring on the next swap at once.
@@ -32,6 +32,7 @@ def render(
     room = int(strategy.summary * trigger)
     if limit is not None:
         room = min(room, limit, max(_LEAST_ROOM, int(limit * _OF_LIMIT)))
+    end = memory.last_step + 2
     take_clipped(memory, clipped, shown)
     cut = {entry.pointer for entry in clipped}
     readings = [entry.reading for entry in shown if entry.pointer not in cut]
@@ -39,7 +40,13 @@ def render(
         beside="\n".join(both_ends(reading.plain(), LONGEST_READ) for reading in readings),
         omit={*omit, *cut},
         since=since,
-        spoken="\n".join(reading.text[:2000] for reading in readings)[-8000:],
+        spoken="\n".join(map(_spoken, readings))[-8000:],
         agent_has_spoken=any(reading.role == "assistant" and reading.text for reading in readings),
+        agent_has_replied=any(r.role == "assistant" and r.text and not r.calls for r in readings),
+        end=end,
     )
-    return Composer(memory, strategy, setting, room).compose(most_ledger=trigger // 3)
+    return Composer(memory, strategy, setting, room).compose(most_ledger=int(LEDGER_SHARE * trigger))
+
+
+def _spoken(reading: Reading) -> str:
+    return " ".join([reading.text[:2000], *(call.arguments[:300] for call in reading.calls)])

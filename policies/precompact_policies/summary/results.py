@@ -5,7 +5,17 @@ from collections import Counter
 from typing import Any
 
 from precompact_policies.messages import Result
-from precompact_policies.summary import envelopes, fields, ledger, outcomes, records
+from precompact_policies.summary import (
+    drafts,
+    envelopes,
+    failures,
+    fields,
+    ledger,
+    noise,
+    outcomes,
+    places,
+    records,
+)
 from precompact_policies.summary.memory import (
     CHANGE,
     EDIT,
@@ -21,12 +31,10 @@ from precompact_policies.summary.memory import (
 from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import (
     LONGEST_READ,
-    as_displayed,
     both_ends,
     delimited,
     is_binary,
     one_line,
-    quoted,
     unescaped,
 )
 from precompact_policies.summary.values import Kind, kind_of_whole
@@ -35,12 +43,15 @@ _MOST_OPEN = 32  # Each of: unfinished actions, kinds of failure.
 _RECOVERED = 1.5 * FAILED  # It worked this time, and that is what must show.
 _SILENT = ("ok", outcomes.NO_OUTPUT)  # An edit's line says that much.
 _BINARY = "(binary data, not readable)"
+_MOST_CAUSES = 64
+_CAUSE_SIZES = (130, 220)
+_SHORT_READ, _LOG = 400, 1500  # Characters.
 _DIGITS = re.compile(r"\d+")
 
 
 def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> None:
     text, flagged = envelopes.opened(both_ends(result.text, LONGEST_READ))
-    text = _BINARY if is_binary(text) else redact(outcomes.without_noise(as_displayed(text)))
+    text = _BINARY if is_binary(text) else redact(noise.of_output(text))
     document, rest = records.parse(text)
     if document is None and (plain := unescaped(text)) is not text:
         text = rest = redact(plain)
@@ -53,18 +64,23 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
         memory.awaited = [value for value in memory.awaited if value not in ids]
     if ids and outcomes.is_waiting(text, document):
         _await(memory, ids[:3])
-    error = outcomes.error_in(text, document, failed=result.failed or flagged, searched=asked.weight == LOOK)
+    error = failures.error_in(text, document, failed=result.failed or flagged, searched=asked.weight == LOOK)
     if not error and call.shell and asked.weight > LOOK and "2>&1 |" in call.action:
-        error = outcomes.error_behind_pipe(text)
+        error = failures.error_behind_pipe(text)
+    if not error or outcomes.verdict(text):  # Tests that fail after an edit do not undo it.
+        for path, trail in call.files.items():
+            places.enter_file(memory, path, asked.pointer, trail)
+    elif not call.shell:
+        drafts.drop(memory, call.step)
     if error:
-        _note_failure(memory, call, error, outcomes.retry_delay(text))
+        _note_failure(memory, call, error, failures.retry_delay(text))
         return
-    for path, trail in call.files.items():
-        ledger.enter_file(memory, path, asked.pointer, trail)
     if isinstance(document, list):
         outcome = f"{len(document)} rows" if len(document) != 1 else "1 row"
     elif document is not None:
         outcome = _receipt(document, asked) if asked.weight == CHANGE else "ok"
+    elif call.reads_code and len(rest) > _SHORT_READ:  # Its first words would be a licence or an import.
+        outcome = ""
     else:
         outcome = "ok" if call.files else outcomes.gist(rest, call.action, from_the_end=asked.weight > LOOK)
     if asked.weight == LOOK and len(call.action) < 200:  # Of a look-up, only the answer is worth a pointer.
@@ -73,10 +89,8 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
         arrow = "→"
     if document is not None and asked.weight == LOOK:
         asked.line = asked.title
-    step.title, step.line = (
-        arrow,
-        "" if asked.weight in (EDIT, WRITE) and outcome in _SILENT else f"{arrow} {outcome}",
-    )
+    silent = not outcome or (asked.weight in (EDIT, WRITE) and outcome in _SILENT)
+    step.title, step.line = arrow, "" if silent else f"{arrow} {outcome}"
     if step.line and asked.weight > LOOK and (call.shell or asked.weight == CHANGE):
         step.title = step.line  # It must not show without its outcome.
     for key in [key for key, failure in memory.failures.items() if failure.call == call.action]:
@@ -86,11 +100,11 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
 
 
 def _receipt(record: dict[str, Any], asked: Step) -> str:
-    """The id of what a change made."""
-    field = records.id_field(record)
-    if not field or record[field] in asked.title:
-        return "ok"
-    return f"{delimited(field, 40, quote=False)}={delimited(record[field])}"
+    """The id of what a change made, and the state that it left it in."""
+    own = records.id_field(record)
+    names = [own] if own and record[own] not in asked.title else []
+    names += [name for name in ("status", "state") if records.is_short(record.get(name))]
+    return " ".join(f"{delimited(n, 40, quote=False)}={delimited(record[n])}" for n in names) or "ok"
 
 
 def _await(memory: Memory, ids: list[str]) -> None:
@@ -105,8 +119,10 @@ def _enter_values(memory: Memory, call: Pending, document: Any, prose: str) -> l
     """Returns the ids that the result is about."""
     number = call.step + 1
     source = ledger.Source(call.tool, acted=memory.steps[call.step].weight > LOOK)
-    found = ledger.enter_text(memory, prose, number, ledger.Voice.TOOL, source)
+    in_file = call.reads_code or (call.shell and len(prose) > _LOG) or noise.TRACEBACK in prose[-6000:]
+    found = ledger.enter_text(memory, prose, number, ledger.Voice.TOOL, source, in_file=in_file)
     if document is None:
+        places.enter_definitions(memory, prose, number)
         return [value for value, kind in found.items() if kind is Kind.ID]
     field = records.id_field(document) if isinstance(document, dict) else ""
     own = one_line(document[field], 300) if field else ""
@@ -130,13 +146,13 @@ def _note_failure(memory: Memory, call: Pending, error: str, delay: str) -> None
         del memory.failures[next(iter(memory.failures))]
     step = memory.steps[call.step + 1]
     failed = f"→ [{step.pointer}] failed" + (f" {count} times" if count > 1 else "")
-    short, long = (
-        text if not delay or outcomes.retry_delay(text) else f"{text}, retry after {delay}"
-        for text in (quoted(error, 110), quoted(error, 200))
-    )
+    short, long = (failures.quoted_cause(error, size, delay) for size in _CAUSE_SIZES)
     step.title, step.line = f"{failed} {short}", f"{failed} {long}"
     step.failed = True
     memory.failed_steps = [*memory.failed_steps[-TALLIED:], call.step]
+    memory.causes[call.step] = f"{delimited(call.tool, 60, quote=False)} {short}"
+    if len(memory.causes) > _MOST_CAUSES:
+        del memory.causes[next(iter(memory.causes))]
     memory.steps[call.step].weight = FAILED * min(count, 3)
 
 
@@ -146,3 +162,4 @@ def _merge(memory: Memory, earlier: int, later: int) -> None:
             item.step += later - earlier
     memory.steps.pop(earlier, None)
     memory.steps.pop(earlier + 1, None)
+    memory.failed_steps = [step for step in memory.failed_steps if step != earlier]

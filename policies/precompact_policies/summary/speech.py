@@ -1,12 +1,25 @@
 """The part of an agent's words that is worth a line."""
 
 import re
+import zlib
+from bisect import bisect
+from itertools import accumulate, chain
 
-from precompact_policies.summary import cues, outcomes, records
+from precompact_policies.summary import cues, noise, records
 from precompact_policies.summary.secrets import redact
-from precompact_policies.summary.text import BRIEF_CLOSING, BRIEF_OPENING, sentences
+from precompact_policies.summary.text import (
+    BRIEF_CLOSING,
+    BRIEF_OPENING,
+    both_ends,
+    one_line,
+    quoted,
+    sentences,
+)
 
 _LEAD_IN = 36  # Characters. "Let me check:" says nothing that the call does not.
+_READ = 1200  # Characters of a reply, for its line.
+_REMEMBERED = 600  # Sentences.
+_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(https?://[^\s)]{1,1000}\)?")
 _OUTCOME = re.compile(r"^(?:Outcome \[[^\]\n]*\]|Sender's note): ", re.MULTILINE)
 _MARKUP = re.compile(
     r"</?(?:conversation_summary|handoff)>|\[m\d[^\]\n]{0,200}\](?: (?:agent \S+ )?[\w.-]+(?=\())?"
@@ -14,6 +27,7 @@ _MARKUP = re.compile(
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _CHOICE = re.compile(rf"\boption #?([1-9])\b|\b({'|'.join(_ORDINALS)}) (?:option|one)\b|^#?([1-9])\W*$")
 _OPTION = re.compile(r"^[#* -]{0,6}(?:option ([1-9])\b|([1-9])[.)](?!\d))", re.IGNORECASE | re.MULTILINE)
+_BULLET = re.compile(r"^(?:\d{1,2}[.)]|[-*•]) ")
 _DECORATION = re.compile(r"\*\*|^ *[-#]+ ", re.MULTILINE)
 
 
@@ -27,17 +41,58 @@ def prose(text: str) -> str:
     return redact("\n".join([rest.strip(), *said]).strip())
 
 
-def past_greeting(text: str) -> str:
-    start = outcomes.unwrapped(text[:1200])
-    greeting, mark, rest = start.partition("! ")
-    return rest if mark and len(greeting) < 30 and "." not in greeting and rest else start
+def news_in(text: str, said_before: list[int], goal: str) -> list[str]:
+    """A reply's sentences, less its pleasantries and what it repeats. Adds them to `said_before`."""
+    plain = _LINK.sub(r"\1", _DECORATION.sub("", noise.unwrapped(both_ends(text, _READ))))
+    parts = [part.strip() for part in sentences(plain)]
+    polite = set(filter(_is_pleasantry, parts[:2] + parts[-2:]))
+    parts = [part for part in parts if part not in polite and any(map(str.isalnum, part))] or parts
+    marks = [_checksum(part) for part in parts]
+    known = set(said_before)
+    old = [len(p) > _LEAD_IN and (mark in known or p in goal) for p, mark in zip(parts, marks, strict=True)]
+    news = [
+        part
+        for part, is_old, before_old in zip(parts, old, [*old[1:], False], strict=False)
+        if not is_old and not (before_old and part.endswith(":"))
+    ]
+    said_before[:] = [*said_before, *(mark for mark in marks if mark not in known)][-_REMEMBERED:]
+    return news if any(len(part) > _LEAD_IN for part in news) else parts
+
+
+def _checksum(sentence: str) -> int:
+    """A long sentence that differs only in its figures is a form that was filled in."""
+    data = sentence.encode(errors="replace")
+    return zlib.crc32(data.translate(None, b"0123456789") if len(sentence) > 2 * _LEAD_IN else data)
+
+
+def _is_pleasantry(sentence: str) -> bool:
+    if len(sentence) > 2 * _LEAD_IN or any(map(str.isdigit, sentence)):
+        return False
+    return bool(cues.SMALL_TALK.search(sentence.lower())) or (sentence[-1] == "!" and sentence.count(" ") < 2)
+
+
+def abridged(parts: list[str], size: int, *, with_question: bool = False) -> str:
+    """The first sentences, whole where they can be. A closing question is what the next message answers."""
+    asks = with_question and len(parts) > 1 and parts[-1].endswith(cues.QUESTION_MARKS)
+    question = one_line(parts[-1], size // 2) if asks else ""
+    rest = parts[:-1] if asks else parts
+    size -= len(question)
+    fitting = bisect([*accumulate(len(part) + 1 for part in rest[:size])], size + 1)
+    fitting = fitting or int(bool(rest) and len(rest[0]) < 1.6 * size)
+    start = " ".join(rest[:fitting])
+    if fitting < len(rest):
+        whole = len(start) > size // 3 and not start.endswith(":")
+        start = f"{start} …" if whole else one_line(" ".join(rest[: fitting + 1]), size)
+    return quoted(f"{start} {question}", 2 * size + len(question))
 
 
 def point_of(said: str) -> str:
-    """What an agent says beside a call ends with the call's purpose. A finding matters more."""
-    *before, last = sentences(outcomes.unwrapped(said[-800:])) or [""]
-    finding = next((part for part in before if cues.FINDING.search(part.lower())), "")
-    return finding or next((part for part in (last, *before[::-1]) if len(part) > _LEAD_IN), "")
+    """Of what an agent says beside a call: a finding, or else an observation, or else the call's purpose."""
+    parts = [_BULLET.sub("", part).strip() for part in sentences(noise.unwrapped(both_ends(said, 1200)))]
+    parts = [part for part in parts if len(part) > _LEAD_IN]
+    findings = (part for part in parts if cues.FINDING.search(part.lower()) and part[-1] != ":")
+    stated = (part for part in parts if part[-1] in ".!。" and not cues.INTENTION.search(part.lower()))
+    return next(chain(findings, stated, reversed(parts)), "")
 
 
 def chosen(offer: str, reply: str) -> str:

@@ -15,8 +15,9 @@ LONGEST_READ = 400_000  # Characters of one text. Of a longer one, both ends are
 PLAIN = re.compile(r"[^\s{}\[\]“”;→<]+")
 _OUR_TAGS = re.compile(r"<(?=[\s/]{0,8}(?:conversation_summary|handoff))", re.IGNORECASE)
 _WORDS = re.compile(r".*[^\W_]")
-_TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
+TERMINAL_CODES = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+_FOLDERS = re.compile(r"(?<![\w:/.-])(?:[\w.~@-]{0,40}/){2,20}(?=[\w.-]{1,40}/)")
 _ESCAPES = re.compile(r"\\{1,16}(?:[nrt]|(?=[\"']))")
 _SENTENCE = re.compile(
     r"\S.{0,400}?(?:(?<!\b\d)[.!?؟।](?=\s)|[。！？]|$)\s*|\S.{0,400}\s+|.{1,400}", re.MULTILINE
@@ -26,17 +27,8 @@ _SENTENCE = re.compile(
 def printable(text: str) -> str:
     """Without terminal codes, control characters and lone surrogates."""
     if "\x1b" in text:
-        text = _TERMINAL_CODES.sub("", text)
+        text = TERMINAL_CODES.sub("", text)
     return text if text.replace("\n", " ").isprintable() else _UNPRINTABLE.sub(" ", text)
-
-
-def as_displayed(text: str) -> str:
-    """Terminal output without its colours, and without what progress bars wrote over."""
-    if "\x1b" in text:
-        text = _TERMINAL_CODES.sub("", text)
-    if "\r" in text:
-        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-    return text
 
 
 def is_binary(text: str) -> bool:
@@ -59,6 +51,11 @@ def both_ends(text: str, size: int) -> str:
     head, tail = text[: size * 3 // 4], text[-size // 4 :]
     head = head[: max(head.rfind(" "), head.rfind("\n"), len(head) - 200, 0)]
     return f"{head}\n…\n{''.join(tail.split(maxsplit=1)[1:]) or tail[200:]}"
+
+
+def without_folders(text: str) -> str:
+    """Of a long path, the last folder and the name."""
+    return _FOLDERS.sub("…/", text) if "/" in text else text
 
 
 def start_and_end(text: str, size: int) -> str:
@@ -96,6 +93,11 @@ def delimited(text: str, size: int = 300, *, quote: bool = True) -> str:
 def block(text: str) -> str:
     """`text` with its lines kept. All but the first are marked, so that none passes for ours."""
     return "\n> ".join(line.rstrip() for line in _defused(text).strip().splitlines() if line.strip())
+
+
+def verbatim(text: str) -> str:
+    """`text` with its indentation and blank lines, each line behind a bar."""
+    return "\n".join(f"|{line}" for line in _defused(text).strip("\n").splitlines())
 
 
 def _defused(text: str) -> str:

@@ -1,9 +1,13 @@
 """Lays out steps and their values in order of time, paying for each piece as it is added."""
 
+import re
+
 from precompact_policies.summary import gaps
 from precompact_policies.summary.memory import Item, Memory
 from precompact_policies.summary.text import short_cost
 
+_FIGURES = re.compile(r"\d[\d,.]*")
+_MOST_ALIKE = 3
 _BRACES = 2
 _PARTIAL_COST = 2
 
@@ -17,6 +21,8 @@ class Timeline:
         self._values: dict[int, dict[str, _Rows]] = {}
         self._in_full: set[int] = set()
         self._in_brief: set[int] = set()
+        self._arguments: set[str] = set()
+        self._wordings: dict[str, int] = {}
 
     def add_line(self, number: int, line: str, cost: int) -> int:
         """Returns what that cost, on top of the step's title if that shows."""
@@ -32,30 +38,42 @@ class Timeline:
         """Shows a step and its outcome, if `room` allows. Returns what that cost."""
         if number in self._in_full or (briefly and number in self._in_brief):
             return 0
-        lines = {n: step.line for n in (number, number + 1) if (step := self._steps.get(n)) and step.line}
-        if briefly:
-            lines[number] = self._steps[number].title
-        if ending:
-            lines[number + 1] = ending
-        price = sum(map(short_cost, lines.values())) - sum(map(self._paid, lines))
-        price += (number not in self.heads) + (number + 1 in self._values)
+        call, result = self._steps[number], self._steps.get(number + 1)
+        head = call.title if briefly else call.line
+        outcome = ending or (result.line if result else "")
+        price = (number not in self.heads) + (number + 1 in self._values)
+        if head:
+            price += short_cost(head) - self._paid(number)
+        if outcome:
+            price += short_cost(outcome) - self._paid(number + 1)
         if price > room:
             return 0
-        self.heads |= lines
+        if head:
+            self.heads[number] = head
+        if outcome:
+            self.heads[number + 1] = outcome
         (self._in_brief if briefly else self._in_full).add(number)
         return price
 
     def add(self, item: Item, room: int) -> int | None:
         """What it cost to show the item with its titles and label, or None if `room` is too small."""
         labels = self._values.get(item.step)
-        if not item.part and item.value in self.heads.get(item.step, self._steps[item.step].title):
-            price = 0 if item.step in self.heads else self._heading_price(item.step)
-            if price <= room:
-                self._show_titles(item.step)
-            return price if price <= room else None
+        head = self.heads.get(item.step, self._steps[item.step].title)
+        if (not item.row and f" {item.text} " in f"{head} ") if item.part else item.value in head:
+            return self._add_title(item.step, room)
+        if item.part and item.sort and not item.row:  # An id that a call's line has is not said again.
+            if item.value in self._arguments:
+                return 0
+            if f"({item.value})" in self._steps[item.step - 1].title:
+                return self._add_title(item.step - 1, room)
         rows = labels.get(item.label) if labels else None
         if rows and item.text and not item.part and item.text in rows.get("", ()):
             return 0
+        if rows and item.label and not (item.part or item.sort) and len(rows.get("", ())) >= _MOST_ALIKE:
+            return 0  # More figures under one label could not be told apart.
+        wording = _FIGURES.sub("0", item.text) if item.text and not item.step % 2 and not item.sort else ""
+        if wording and self._wordings.setdefault(wording, item.step) != item.step:
+            return 0  # What is said again and again with other figures shows once.
         price = self._price_in_row(item, rows) if item.row else item.cost
         if rows is None:
             price += short_cost(f"{item.label}:") + bool(labels) if item.label else bool(labels)
@@ -68,6 +86,13 @@ class Timeline:
         texts = rows.setdefault(item.row, [])
         if item.text or not item.row:
             texts.append(item.text or item.value)
+        return price
+
+    def _add_title(self, number: int, room: int) -> int | None:
+        price = 0 if number in self.heads else self._heading_price(number)
+        if price > room:
+            return None
+        self._show_titles(number)
         return price
 
     @staticmethod
@@ -95,16 +120,25 @@ class Timeline:
     def _show_titles(self, number: int) -> None:
         if number not in self.heads:
             self.heads.update((n, self._steps[n].title) for n in self._titles_for(number))
+            self._arguments.update(self.heads[number & ~1].partition("(")[2][:-1].split(", "))
 
-    def lines(self, room: int, *, roomy: bool) -> tuple[list[str], int]:
-        """The lines, with omissions marked as far as `room` allows, and the cost of those marks."""
+    def lines(self, span: tuple[int, int], room: int, *, roomy: bool) -> tuple[list[str], int]:
+        """The lines, with the gaps in `span` marked as far as `room` allows, and the cost of those marks."""
         numbers = sorted(self.heads)
-        marks, spent = gaps.marks(self._memory, [n for n in numbers if not n % 2], room, roomy=roomy)
+        if not numbers:
+            return [], 0
+        start, end = span
+        shown = sorted({*filter(None, span), *(n for n in numbers if start < n < end and not n % 2)})
+        marks, spent = gaps.marks(self._memory, shown, room, roomy=roomy)
         partial = self._partial_lists()[: max(0, room - spent) // _PARTIAL_COST]
         for number, label in partial:
             self._values[number][label][gaps.MORE] = []
         lines: list[str] = []
-        for number in numbers:
+        for number in sorted({*numbers, *marks}):
+            if number in marks:
+                lines.append(marks[number])
+            if number not in self.heads:
+                continue
             line = self.heads[number]
             if labels := self._values.get(number):
                 groups = "; ".join(_group(label, labels[label]) for label in sorted(labels, key=bool))
@@ -113,12 +147,14 @@ class Timeline:
             if number % 2:
                 lines[-1] += f" {line}"
             else:
-                lines += [marks[number], line] if number in marks else [line]
+                lines.append(line)
         return lines, spent + _PARTIAL_COST * len(partial)
 
     def _partial_lists(self) -> list[tuple[int, str]]:
         """The steps and labels that show some of their rows, the newest first."""
         shown = self._values
+        if not any(row for labels in shown.values() for rows in labels.values() for row in rows):
+            return []
         partial = {
             (item.step, item.label)
             for item in self._memory.items.values()

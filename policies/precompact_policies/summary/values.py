@@ -41,7 +41,9 @@ _FILE_ENDING = re.compile(
 _PATH = re.compile(r"^[.~]*/.*/|^[^A-Z]*/[^A-Z]*/|/.*\.[a-z]|\.[a-z]+/")
 _DRIVE = re.compile(r":\\(?<=\b[A-Z]:\\)")  # Starts with a literal, so it is quick to rule out.
 _WINDOWS_PATH = re.compile(r"(?<![\w\\])[A-Z]:\\[\w\\.$~-]{2,250}\w")
-_ESCAPE = re.compile(r"\\(?:u[\da-f]{4}|x[\da-f]{2}|[nrt])|&#\d+;")
+_ESCAPE = re.compile(
+    r"\\(?:(?:x1[bB]|033|u001[bB]|e)\[[\d;]{0,20}[A-Za-z]|u[\da-f]{4}|x[\da-f]{2}|[nrt])|&#\d+;"
+)
 _NUMBERED_LINE = re.compile(r"\d{1,6}-(?=@|(?:class|def|import|from|function|const|export)$)")  # From grep.
 _DIGIT = re.compile(r"\d")
 _HUMP = re.compile(r"[^\W\dA-Z_][A-Z]|[A-Z]{2}[a-z]{2}")
@@ -52,8 +54,9 @@ _CODE_LIKE = re.compile(r"(?=.*\d)(?:[A-Z\d]{5,}|[a-f\d]{7,})")
 _PREFIX = re.compile(r"[^\W\d_]{1,12}[_-]|\D{0,12}(?=[\d.-]+$)")
 _DEFINITIONS = ("def ", "class ", "function ", "func ", "fn ", "interface ", "struct ", "enum ", "const ")
 _NAMING = ("name", "id", "status", "state", "version", "branch", "url", "link", "path", "file")
+_NO_NOUNS = ("the", "a", "an", "and", "or", "as", "with", "from", "like")
 _CLAUSE_END = re.compile(r"[\n。;|]|[.!?](?:\s|$)")
-_BEFORE, _AFTER = 40, 18  # Characters of a phrase.
+_CLAUSE, _BEFORE, _AFTER = 80, 40, 18  # Characters of a phrase: a whole clause, or else a part.
 _FIELD = re.compile(r"(?<![\w./-])([^\W\d][\w-]{0,30}(?: [^\W\d]{2,12})?)[\"'*]{0,2} ?[:=：][ \"'*`]{0,4}$")
 _LEAD = re.compile(r"((?:[^\W\d]{1,20} ){0,2}[^\W\d]{1,24})[ \"'`*(#]{0,3}$")
 
@@ -66,7 +69,10 @@ def values_in(text: str) -> dict[str, Kind]:
         text = _WINDOWS_PATH.sub(" ", text)
     if "\\" in text or "&#" in text:
         text = _ESCAPE.sub(" ", text)
-    chunks = dict.fromkeys(text.encode(errors="replace").translate(_TO_SPACES).split())
+    if "<" in text:  # A closing tag is no path.
+        text = text.replace("</", " ")
+    data = text.encode(errors="replace").replace(b").", b" ")  # Nor is a method of a call's result.
+    chunks = dict.fromkeys(data.translate(_TO_SPACES).split())
     found.update(chain.from_iterable(map(_KNOWN.__getitem__, chunks)))
     return found
 
@@ -140,7 +146,12 @@ def kind_of(word: str) -> Kind | None:
         return None
     if (digits or "@" in word) and (_ID.search(word) or _CODE_LIKE.fullmatch(word)):
         return Kind.ID
-    if "_" in word.strip("_") or word.startswith("__") or "._" in word or _HUMP.search(word):
+    if (
+        "_" in word.strip("_")
+        or (word.startswith("__") and word.strip("_"))
+        or "._" in word
+        or _HUMP.search(word)
+    ):
         return Kind.SYMBOL
     if digits:
         return Kind.NUMBER if word[0].isdigit() else Kind.SYMBOL
@@ -181,6 +192,8 @@ def _label(before: str, value: str, kind: Kind) -> str:
         return found[1] if (found := _FIELD.search(before)) else ""
     if kind is Kind.ID and value.lower() != value.upper() and (found := _LEAD.search(before)):
         words = found[1].split()
+        if words[-1].lower() in _NO_NOUNS:
+            return ""
         return " ".join(words[-1:] if len(words[-1]) > 3 else words)[-24:]
     return ""
 
@@ -190,8 +203,18 @@ def phrase_around(text: str, value: str, at: int) -> str:
     if at < 0:
         return value
     end = at + len(value)
+    head, tail = (
+        _CLAUSE_END.split(text[max(0, at - _CLAUSE) : at])[-1],
+        _CLAUSE_END.split(text[end : end + _CLAUSE], 1)[0],
+    )
+    if not any(map(str.isalpha, head + tail)):  # In a form or a table, its name is on the line before.
+        head = " ".join(text[max(0, at - _BEFORE) : at].partition("\n")[2].split()[-4:]) + " " * (
+            text[at - 1 : at].isspace()
+        )
+    if len(head) + len(tail) < _CLAUSE:
+        return f"{head}{value}{tail}".replace("**", "").strip("-*•# ")
     before = _CLAUSE_END.split(text[max(0, at - _BEFORE) : at])
     after = _CLAUSE_END.split(text[end : end + _AFTER], 1)
     start = before[-1] if before[1:] or at <= _BEFORE else before[0].partition(" ")[2]
     rest = after[0] if after[1:] or end + _AFTER >= len(text) else after[0].rpartition(" ")[0]
-    return f"{start}{value}{rest}".replace("**", "").strip("-* ")
+    return f"{start}{value}{rest}".replace("**", "").strip("-*•# ")

@@ -126,5 +126,5 @@ def test_since_leaves_out_what_came_before():
     script.tool("get", {}, {"order_id": "ORD-7001"})
     clock = script.fold().clock
     script.tool("get", {}, {"invoice_id": "INV-5001"})
-    identifiers = script.rendered(since=clock).identifiers
-    assert "INV-5001" in identifiers and "ORD-7001" not in identifiers
+    text = script.text(since=clock)
+    assert "INV-5001" in text and "ORD-7001" not in text

@@ -30,14 +30,14 @@ def test_a_printed_object_loses_its_address():
     assert "“<Pool object> paid at 0x52908400098527”" in script.text()
 
 
-def test_a_gap_counts_its_tools_and_failures_even_in_a_small_summary():
+def test_a_gap_names_the_cause_of_a_failure_even_in_a_small_summary():
     script = Script(trigger=2000)
     script.tool("create_deck", {}, "Done.")
     script.tool("add_slide", {"n": 1}, "Error: locked")
     for _ in range(60):
         script.tool("get_page", {}, "Nothing here. " * 40)
     script.tool("save_deck", {}, "Done.")
-    assert "get_page, 1 add_slide; 1 failed)" in script.line_with("not shown")
+    assert script.line_with("not shown") == "(61 steps not shown; 1 failed: add_slide “Error: locked”)"
 
 
 def test_a_short_gap_is_marked_and_the_tally_is_bounded():
@@ -45,7 +45,7 @@ def test_a_short_gap_is_marked_and_the_tally_is_bounded():
     for _ in range(TALLIED + 10):
         script.agent("Hm.")
     script.tool("create_deck", {}, "Done.")
-    script.agent("Hm.")
+    script.tool("get_page", {}, "Nothing here. " * 500)
     script.tool("save_deck", {}, "Done.")
     assert "“Done.”\n…\n[" in script.text()
     assert len(script.memory.tools) == TALLIED
@@ -119,3 +119,27 @@ def test_the_option_that_the_user_chose_is_kept():
 @pytest.mark.parametrize("reply", ["Option 1 or option 2?", "Option 3", "For 2 nights."])
 def test_no_option_is_guessed(reply):
     assert chosen(OFFER, reply) == ""
+
+
+@pytest.mark.parametrize(
+    ("output", "kept", "noise"),
+    [
+        ("diff --git a/db.py b/db.py\nindex 8642e1f..361179f 100644\n+max_rows = 3\n", "max_rows", "8642e1f"),
+        ("WARNING: Running as root is unwise.\n", "only warnings", "unwise"),
+        (
+            f"{PADDING}99 characters elided\n<output_tail>\nringParser in_use\n{PADDING}",
+            "in_use",
+            "ringParser",
+        ),
+        (
+            f"{PADDING * 9}It solved 14.5% of them.\nIntroductionWe of the year2023.{PADDING}",
+            "14.5%",
+            "year2023",
+        ),
+    ],
+    ids=["diff", "warning", "cut word", "document"],
+)
+def test_noise_in_output_is_left_out(output, kept, noise):
+    script = Script()
+    shell(script, "./run.sh now", output)
+    assert kept in script.text() and noise not in script.text()
