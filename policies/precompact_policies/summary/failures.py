@@ -30,6 +30,7 @@ _TROUBLE = re.compile(
     r"|[✗✘×❌]",
     re.IGNORECASE,
 )
+_ASSERTED = re.compile(r"^ +(assert .*)\n(?: +[~^]+\n)?AssertionError$", re.MULTILINE)
 _EPILOGUE = re.compile(r"npm (?:error|ERR!) (?:code|path|workspace|location|command)\b|make(?:\[\d+\])?: ")
 # Lead-ins and asides, which would push the cause out of its line.
 _PADDING = re.compile(
@@ -59,11 +60,11 @@ def error_in(text: str, document: Any, *, failed: bool, searched: bool = False) 
         return unwrapped(without_trailer(ends))
     if failed:
         return error_line(text) or unwrapped(ends) or NO_OUTPUT
-    if TRACEBACK in text[-6000:]:
-        return _cause(text) or "a traceback that is cut off before its error"
     result = "" if searched else verdict(text)
     if "failed" in result.lower() and " 0 failed" not in f" {result}":
         return f"{result}; {_cause(text)}".removesuffix(f"; {result}").rstrip("; ")
+    if TRACEBACK in text[-6000:]:
+        return _cause(text) or "a traceback that is cut off before its error"
     return ""
 
 
@@ -86,7 +87,8 @@ def _error_in_record(record: dict[str, Any]) -> str:
 def _cause(text: str) -> str:
     """Of an output that is known to have failed."""
     if line := error_line(text) or buried_error(text):
-        return line
+        asserted = _ASSERTED.findall(text[-2000:]) if line == "AssertionError" else ()
+        return f"{line} at {asserted[-1]}" if asserted else line
     lines = unwrapped(without_trailer(text[-3000:])).splitlines()
     troubled = (line.strip() for line in reversed(lines) if _TROUBLE.search(line))
     return next((line for line in troubled if " " in line and not _EPILOGUE.match(line)), "").rstrip(":")
@@ -97,7 +99,7 @@ def error_line(text: str) -> str:
     lines: list[str] = _ERROR_LINE.findall(f"{both_ends(text, 2000)}\n{without_trailer(text[-2000:])}")
     lines = [line for line in lines if not _EPILOGUE.match(line)]
     explained = [line for line in lines if ": " in line and not line.endswith("...")]
-    return _PADDING.sub("", (explained or lines or [""])[-1].strip())
+    return unpadded((explained or lines or [""])[-1].strip())
 
 
 def buried_error(text: str) -> str:
@@ -110,9 +112,13 @@ def buried_error(text: str) -> str:
     return ""
 
 
+def unpadded(error: str) -> str:
+    return _PADDING.sub("", error)
+
+
 def quoted_cause(error: str, size: int, delay: str = "") -> str:
     """Whole sentences if they fit, or else both ends, as the point of a long message may come last."""
-    line = " ".join(_PADDING.sub("", both_ends(error, 1000)).split()) or error
+    line = " ".join(unpadded(both_ends(error, 1000)).split()) or error
     if len(line) > size:
         line = without_folders(line)
     end = line.rfind(". ", size // 2, size) if len(line) > size else -1

@@ -49,7 +49,8 @@ def _lines(text: str) -> list[str]:
 
 def last_lines(text: str, wanted: int) -> str:
     """Those with words in them. A line that only introduces the next does not count."""
-    lines = _lines(without_trailer(text[-600:]))
+    end = text[-600:].partition(" ")[2] if len(text) > 600 else text  # Not from the middle of a word.
+    lines = _lines(without_trailer(end or text[-600:]))
     worded = [line for line in lines if any(map(str.isalpha, line)) and not line.endswith(":")]
     return " ".join((worded or lines)[-wanted:])
 

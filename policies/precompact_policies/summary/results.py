@@ -59,14 +59,14 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
         rest = rest.replace("\\n", " ")  # Or the next word would seem to start with an n.
     step = memory.steps[call.step + 1] = Step(memory.clock, memory.time, pointer, call.source)
     asked, arrow = memory.steps[call.step], f"→ [{pointer}]"
-    ids = _enter_values(memory, call, document, rest)
+    error = failures.error_in(text, document, failed=result.failed or flagged, searched=asked.weight == LOOK)
+    if not error and call.shell and asked.weight > LOOK and "2>&1 |" in call.action:
+        error = failures.error_behind_pipe(text)
+    ids = _enter_values(memory, call, document, failures.unpadded(rest) if error else rest)
     if memory.awaited:
         memory.awaited = [value for value in memory.awaited if value not in ids]
     if ids and outcomes.is_waiting(text, document):
         _await(memory, ids[:3])
-    error = failures.error_in(text, document, failed=result.failed or flagged, searched=asked.weight == LOOK)
-    if not error and call.shell and asked.weight > LOOK and "2>&1 |" in call.action:
-        error = failures.error_behind_pipe(text)
     if not error or outcomes.verdict(text):  # Tests that fail after an edit do not undo it.
         for path, trail in call.files.items():
             places.enter_file(memory, path, asked.pointer, trail)

@@ -19,6 +19,7 @@ def frame(path):
         (f"{PADDING * 4}a.ts(3,1): error TS1005: ';' expected.\n{PADDING * 4}", "“a.ts(3,1): error TS1005"),
         ("lint failed\nnpm error command sh -c lint\nWaiting for the debugger...\n", "“lint failed”"),
         (f"{TRACEBACK}{frame('a.py')}KeyError: 'id'[Python Interpreter: /bin/python]\n", "“KeyError: 'id'”"),
+        (f"{TRACEBACK}    assert total == 3\nAssertionError\n", "“AssertionError at assert total == 3”"),
         ("Starting up\n", "“exit code 2 after: Starting up”"),
     ],
 )
@@ -53,6 +54,7 @@ def test_a_tools_error_keeps_its_point(error, ending):
     script = Script()
     script.tool("add_rows", {}, error)
     assert script.line_with("add_rows()").endswith(ending)
+    assert "input_value" not in script.text()
 
 
 def test_a_gap_points_to_the_same_error_where_that_shows():

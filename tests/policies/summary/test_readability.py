@@ -95,6 +95,11 @@ def test_an_mcp_result_is_read_from_inside(wrap):
     assert "TextContent" not in text and "isError" not in text
 
 
+def test_an_mcp_result_that_was_cut_short_is_read_from_inside_too():
+    shown = excerpt(as_json(f"The route is 12 km long.\n{PADDING * 9}", False)[:-400], "m3")
+    assert shown.splitlines()[1] == "The route is 12 km long."
+
+
 def test_only_verbatim_notes_are_in_quotation_marks():
     script = Script()
     notes = (
