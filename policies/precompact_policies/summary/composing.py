@@ -66,7 +66,7 @@ class Composer:
         self._ease = 0.0 if setting.lasting else min(1, max(0, (room - _SMALL) / (_ROOMY - _SMALL)))
         self._tiers = dict.fromkeys(("requests", "summary", "ledger", "digest"), 0)
         self._timeline, self._index = Timeline(memory), Index(memory)
-        self._shown: set[int] = set()  # Items, by identity.
+        self._shown: list[Item] = []
         self._only_talk = not any(number % 2 for number in memory.steps)
         self._span = digest.span(memory, setting.since, setting.end, setting.omit)
         self._notes: dict[Note, int] = {}
@@ -160,8 +160,8 @@ class Composer:
         awaited = [item for value in ids if (item := memory.items.get(value))]
         if ids:
             awaited += (i for i in memory.items.values() if i.text.startswith(_STATES) and i.owner in ids)
-        awaited = [item for item in awaited if item.clock > since]
-        self._add_items(awaited, room - tiers["ledger"])
+        once_each = {id(item): item for item in awaited if item.clock > since}
+        self._add_items(once_each.values(), room - tiers["ledger"])
 
     def _add_requests(self) -> int:
         """Returns the tokens of user text that are gone."""
@@ -193,28 +193,27 @@ class Composer:
             self._tiers["digest"] += self._timeline.add_step(number, self._share(_CHANGES), briefly=briefly)
 
     def _add_steps(self, numbers: Sequence[int], room: int) -> None:
-        refusals = 0
+        left, refusals, timeline, in_full = room, 0, self._timeline, _IN_FULL * self._room / _ROOMY
         for rank, number in enumerate(numbers):
-            if room < 20 or refusals > _MOST_REFUSALS:
+            if left < 20 or refusals > _MOST_REFUSALS:
                 break
-            briefly = rank >= _IN_FULL * self._room / _ROOMY
-            price = self._timeline.add_step(number, room, briefly=briefly)
-            refusals += number not in self._timeline.heads
-            room -= price
-            self._tiers["digest"] += price
+            left -= timeline.add_step(number, left, briefly=rank >= in_full)
+            refusals += number not in timeline.heads
+        self._tiers["digest"] += room - left
 
     def _add_items(self, items: Iterable[Item], room: int) -> int:
         """Shows as many as `room` allows. Returns their cost."""
-        left, refusals, shown = room, 0, self._shown
+        left, refusals, show = room, 0, self._shown.append
         to_index, to_timeline = self._index.add, self._timeline.add
+        if shown := set(map(id, self._shown)):
+            items = [item for item in items if id(item) not in shown]
         for item in items:
-            if id(item) not in shown:
-                price = to_index(item, left) if item.loose or item.step < 0 else to_timeline(item, left)
-                if price is not None:
-                    left -= price
-                    shown.add(id(item))
-                elif (refusals := refusals + 1) > _MOST_REFUSALS:
-                    break
+            price = to_index(item, left) if item.loose or item.step < 0 else to_timeline(item, left)
+            if price is not None:
+                left -= price
+                show(item)
+            elif (refusals := refusals + 1) > _MOST_REFUSALS:
+                break
         self._tiers["ledger"] += room - left
         return room - left
 
@@ -226,15 +225,14 @@ class Composer:
         told = words_in("\n".join([*notes, *self._timeline.heads.values(), ""]))
         steps, omit = memory.steps, setting.omit
         verbatim = {n for n, step in steps.items() if not step.line and not n % 2 and step.pointer in omit}
-        items = [  # A price that shows elsewhere does not tell whose it is.
+        visible = beside | told
+        # A price that shows elsewhere does not tell whose it is.
+        untold = [
             i
             for i in memory.items.values()
-            if i.clock > since
+            if (i.value not in visible or i.step < 0 or (i.names_its_row and i.owner not in visible))
+            and i.clock > since
             and i.step not in verbatim
-            and (i.value not in beside or i.step < 0 or (i.names_its_row and i.owner not in beside))
-        ]
-        untold = [
-            i for i in items if i.value not in told or i.step < 0 or (i.names_its_row and i.owner not in told)
         ]
         asked = (request.line for request in self._asked[-10:])
         spoken = "\n".join([memory.goal, *asked, memory.answer.text, setting.spoken])
@@ -242,9 +240,9 @@ class Composer:
         best = ranking.worth_showing(memory, untold, spoken, None if setting.lasting else self._room, headed)
         room -= self._add_items(best, room)
         if (cheap := min(room, self._cheap())) > 0:  # Records can be more complete.
-            rest = [
-                item
-                for item in items
-                if item.value not in told or (item.part and (item.row or not item.sort))
-            ]
+            fields = (
+                i for i in memory.items.values() if i.part and (i.row or not i.sort) and i.clock > since
+            )
+            known = set(map(id, untold))
+            rest = [*untold, *(i for i in fields if i.value not in beside and id(i) not in known)]
             self._add_items(ranking.worth_showing(memory, rest, spoken, None, headed), cheap)

@@ -60,10 +60,10 @@ class Index:
         parts: dict[str, list[str]] = {}
         for number, labels in sorted(self._names.items()):
             step = self._steps[number]
-            groups = (
-                " ".join([f"{label}:", *labels[label]] if label else labels[label])
-                for label in sorted(labels)
-            )
+            groups = [
+                f"{label}: {' '.join(texts)}" if label else " ".join(texts)
+                for label, texts in sorted(labels.items())
+            ]
             parts.setdefault(step.source, []).append(f"[{step.pointer}] {'; '.join(groups)}")
         lines = [f"In {source}: {' '.join(texts)}" for source, texts in parts.items()]
         return [_HEADING, *lines] if lines else []

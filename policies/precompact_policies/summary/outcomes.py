@@ -27,7 +27,7 @@ def gist(text: str, action: str, *, from_the_end: bool) -> str:
     """A test run's verdict, or a short output whole. Of a long one its start, and of a run its end too."""
     if len(text) > 200 and (result := verdict(text)):
         return quoted(result, _GIST)
-    text = without_trailer(text)
+    text = without_trailer(text) if len(text) < 1100 else text  # Of a longer one, the start has none.
     lines = _lines(_CONTEXT_LINE.sub("", text[:3000])[:500] if "grep" in action else text[:500])
     if lines[1:] and len(lines[0]) > 8 and lines[0].rpartition("&& ")[2][:60] in action:
         del lines[0]  # An echo of the command.

@@ -134,8 +134,8 @@ def prune_items(memory: Memory, most: int) -> None:
 
 def prune_steps(memory: Memory, most_lines: int) -> None:
     lines = {*telling_steps(memory)[:most_lines], *(call.step for call in memory.pending.values())}
-    needed = lines | {step & ~1 for step in {item.step for item in memory.items.values()}}
+    needed = lines | {step & ~1 for step in set(map(attrgetter("step"), memory.items.values()))}
     memory.steps = {number: step for number, step in memory.steps.items() if number & ~1 in needed}
-    for number, step in memory.steps.items():
-        if step.line and number & ~1 not in lines:
+    for number in needed - lines:
+        for step in filter(None, map(memory.steps.get, (number, number + 1))):
             step.line = ""

@@ -62,7 +62,9 @@ def take_result(memory: Memory, pointer: str, result: Result, call: Pending) -> 
     error = failures.error_in(text, document, failed=result.failed or flagged, searched=asked.weight == LOOK)
     if not error and call.shell and asked.weight > LOOK and "2>&1 |" in call.action:
         error = failures.error_behind_pipe(text)
-    ids = _enter_values(memory, call, document, failures.unpadded(rest) if error else rest)
+    ids = _enter_values(
+        memory, call, document, failures.unpadded(rest) if error and len(rest) < _LOG else rest
+    )
     if memory.awaited:
         memory.awaited = [value for value in memory.awaited if value not in ids]
     if ids and outcomes.is_waiting(text, document):

@@ -88,8 +88,8 @@ def abridged(parts: list[str], size: int, *, with_question: bool = False) -> str
 
 def point_of(said: str) -> str:
     """Of what an agent says beside a call: a finding, or else an observation, or else the call's purpose."""
-    parts = [_BULLET.sub("", part).strip() for part in sentences(noise.unwrapped(both_ends(said, 1200)))]
-    parts = [part for part in parts if len(part) > _LEAD_IN]
+    parts = sentences(noise.unwrapped(both_ends(said, 800)))
+    parts = [_BULLET.sub("", part) for part in map(str.strip, parts) if len(part) > _LEAD_IN]
     findings = (part for part in parts if cues.FINDING.search(part.lower()) and part[-1] != ":")
     stated = (part for part in parts if part[-1] in ".!。" and not cues.INTENTION.search(part.lower()))
     return next(chain(findings, stated, reversed(parts)), "")

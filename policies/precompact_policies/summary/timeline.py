@@ -26,13 +26,10 @@ class Timeline:
 
     def add_line(self, number: int, line: str, cost: int) -> int:
         """Returns what that cost, on top of the step's title if that shows."""
-        price = cost - self._paid(number)
+        price = cost - (short_cost(self.heads[number]) if number in self.heads else 0)
         self.heads[number] = line
         self._in_full.add(number)
         return price
-
-    def _paid(self, number: int) -> int:
-        return short_cost(self.heads[number]) if number in self.heads else 0
 
     def add_step(self, number: int, room: int, ending: str = "", *, briefly: bool = False) -> int:
         """Shows a step and its outcome, if `room` allows. Returns what that cost."""
@@ -41,17 +38,18 @@ class Timeline:
         call, result = self._steps[number], self._steps.get(number + 1)
         head = call.title if briefly else call.line
         outcome = ending or (result.line if result else "")
-        price = (number not in self.heads) + (number + 1 in self._values)
+        heads = self.heads
+        price = (number not in heads) + (number + 1 in self._values)
         if head:
-            price += short_cost(head) - self._paid(number)
+            price += short_cost(head) - (short_cost(heads[number]) if number in heads else 0)
         if outcome:
-            price += short_cost(outcome) - self._paid(number + 1)
+            price += short_cost(outcome) - (short_cost(heads[number + 1]) if number + 1 in heads else 0)
         if price > room:
             return 0
         if head:
-            self.heads[number] = head
+            heads[number] = head
         if outcome:
-            self.heads[number + 1] = outcome
+            heads[number + 1] = outcome
         (self._in_brief if briefly else self._in_full).add(number)
         return price
 

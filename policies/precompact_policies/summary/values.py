@@ -25,6 +25,7 @@ _MOST_KNOWN = 1 << 16
 
 _BREAKS = b"\"'`()[]{}<>|;*\\!^" + bytes(range(32)) + b"\x7f"
 _TO_SPACES = bytes.maketrans(_BREAKS, b" " * len(_BREAKS))
+_TO_WORDS = bytes.maketrans(b"=" + _BREAKS, b" " * (len(_BREAKS) + 1))
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _CANDIDATE = re.compile(
     rf"(?P<url>[a-z][a-z0-9+]{{1,15}}://[^\s“”，。、）{_UNSPACED}]*[\w/=](?<![{_UNSPACED}]))"
@@ -71,8 +72,7 @@ def values_in(text: str) -> dict[str, Kind]:
         text = _ESCAPE.sub(" ", text)
     if "<" in text:  # A closing tag is no path.
         text = text.replace("</", " ")
-    data = text.encode(errors="replace").replace(b").", b" ")  # Nor is a method of a call's result.
-    chunks = dict.fromkeys(data.translate(_TO_SPACES).split())
+    chunks = dict.fromkeys(text.encode(errors="replace").translate(_TO_SPACES).split())
     found.update(chain.from_iterable(map(_KNOWN.__getitem__, chunks)))
     return found
 
@@ -85,10 +85,9 @@ def kind_of_whole(text: str) -> Kind | None:
 
 def words_in(text: str) -> set[str]:
     """A quicker `values_in`. It finds nearly all of those values, and nothing that `text` lacks."""
-    spaced = text.encode(errors="replace").translate(_TO_SPACES).replace(b"=", b" ").replace(b" ./", b" ")
-    if not text.isascii():
-        spaced = spaced.replace("“".encode(), b" ").replace("”".encode(), b" ")
-    words = set(map(str.rstrip, b" ".join(set(spaced.split())).decode().split(), repeat(".,:?")))
+    chunks = set(text.encode(errors="replace").translate(_TO_WORDS).split())
+    spaced = (b" " + b" ".join(chunks)).decode().replace("“", " ").replace("”", " ").replace(" ./", " ")
+    words = set(map(str.rstrip, spaced.split(), repeat(".,:?")))
     return words.union(_WINDOWS_PATH.findall(text)) if _DRIVE.search(text) else words
 
 
@@ -106,7 +105,9 @@ def _in_chunk(chunk: str) -> tuple[tuple[str, Kind], ...]:
             found.append((word, Kind.URL if match["url"] else Kind.QUANTITY))
             continue
         word = word.rstrip("./@-").removeprefix("./")
-        if word[0] == "." and "_" in word:  # An attribute, not a hidden file.
+        if (
+            word[0] == "." and "/" not in word and ("_" in word or _HUMP.search(word))
+        ):  # An attribute, not a hidden file.
             word = word.lstrip(".")
         elif "-" in word and (line := _NUMBERED_LINE.match(word)):
             word = word[line.end() :]
