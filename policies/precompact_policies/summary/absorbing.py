@@ -43,7 +43,7 @@ _RESTATED = 0.1  # For a reply whose point the next one makes again.
 _CHOSEN, _LONGEST_OPTION = 8.0, 280
 _BULKY = 2000  # Characters. Such arguments are a document or a program.
 _MOST_PENDING = 256
-_TOKENS_PER_ITEM = 11
+_TOKENS_PER_ITEM = 13
 _NO_CALL = "(call not shown)"
 # However little a policy shows, a handoff needs something to draw on. However much, speed sets a limit.
 _ITEMS, _REQUEST_TOKENS, _LINES = (1000, 12_000), (600, 20_000), (40, 600)
