@@ -60,6 +60,13 @@ class Plan:
     def payload_cutoff(self) -> int:
         return self.policy.payload_cutoff or max(MIN_PAYLOAD_CUTOFF, int(PAYLOAD_SHARE * self.trigger))
 
+    def recent_share(self, turns: int) -> float:
+        """What the verbatim turns may take, when they are `turns` and one more."""
+        if turns >= self.policy.recent_turns:
+            return self.strategy.recent
+        is_roomy = turns < 2 and self.trigger >= LAST_TWO_FROM
+        return max(self.strategy.recent, LAST_TWO_CAP if is_roomy else RECENT_CAP)
+
     def is_payload(self, entry: Entry) -> bool:
         return entry.tokens > self.payload_cutoff and entry.reading.role == "tool"
 
@@ -90,11 +97,7 @@ def recent_start(entries: Sequence[Entry], plan: Plan, excerpted: Sequence[Entry
         tokens += EXCERPT_TOKENS if entries[index].position in small else entries[index].tokens
         if not may_cut_before(entries, index):
             continue
-        share = plan.strategy.recent
-        if turns < plan.policy.recent_turns:
-            is_roomy = turns < 2 and plan.trigger >= LAST_TWO_FROM
-            share = max(share, LAST_TWO_CAP if is_roomy else RECENT_CAP)
-        if start < len(entries) and tokens > share * plan.trigger:
+        if start < len(entries) and tokens > plan.recent_share(turns) * plan.trigger:
             break
         start, turns = index, turns + starts_turn(entries, index)
     return start

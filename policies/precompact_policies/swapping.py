@@ -67,8 +67,7 @@ class SwapBuilder:
         since = (
             entry for entry in self._recent if entry.position >= fold.start and not plan.is_payload(entry)
         )
-        slack = max(plan.strategy.recent, planning.RECENT_CAP)
-        slack += planning.MODEL_SLACK if fold.modelled else planning.READY_SLACK
+        slack = plan.recent_share(0) + (planning.MODEL_SLACK if fold.modelled else planning.READY_SLACK)
         if not early and sum(entry.tokens for entry in since) > slack * plan.trigger:
             return None
         swap = self._swap(
