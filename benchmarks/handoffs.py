@@ -53,9 +53,9 @@ def main() -> None:
     options = parser.parse_args()
     totals: dict[str, Counter[str]] = {}
     for family in options.family or ("coding", "interactive"):
-        for held_out, run in runs_in(options.runs / family):
+        for is_other, run in runs_in(options.runs / family):
             score = handoff_score(run, options.scorer, options.max_tokens)
-            for name in ("all", family, *(["held out"] if held_out else [])):
+            for name in ("all", family, *(["other half"] if is_other else [])):
                 totals.setdefault(name, Counter()).update(score)
     for name, total in totals.items():
         share = total["held"] / max(total["needed"], 1)

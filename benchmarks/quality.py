@@ -3,7 +3,7 @@
     python benchmarks/quality.py RUNS SCORER [--policy NAME ...] [--trigger SHARE ...]
 
 RUNS holds a folder per family, with runs as {"tools", "messages"}. SCORER is a Python file with
-`limit_for(run)` and `score(run, contexts)`. "Held out" counts the misses in every second run of a
+`limit_for(run)` and `score(run, contexts)`. "Other half" counts the misses in every second run of a
 family. The ranking was developed on the others, but its constants were chosen with both totals in view.
 """
 
@@ -23,7 +23,7 @@ from precompact.testing import temporary_client
 
 Run = dict[str, Any]
 POLICIES = ("tiered", "summarize", "extract", "sliding-window")
-COLUMNS = ("needed", "missed", "held out", "cost", "prefix_breaks", "over_limit", "invalid", "goal_lost")
+COLUMNS = ("needed", "missed", "other half", "cost", "prefix_breaks", "over_limit", "invalid", "goal_lost")
 
 
 def corpus_arguments(description: str | None) -> argparse.ArgumentParser:
@@ -35,7 +35,7 @@ def corpus_arguments(description: str | None) -> argparse.ArgumentParser:
 
 
 def runs_in(folder: Path) -> Iterator[tuple[bool, Run]]:
-    """Each run, and whether it is held out."""
+    """Each run, and whether it is in the other half."""
     for index, path in enumerate(sorted(folder.glob("*.json"))):
         yield index % 2 == 1, json.loads(path.read_bytes())
 
@@ -54,10 +54,10 @@ def contexts_of(run: Run, budget: Budget, policy: str) -> Iterator[list[dict[str
 
 def family_score(folder: Path, scorer: dict[str, Any], policy: str, trigger: float) -> Counter[str]:
     total: Counter[str] = Counter()
-    for held_out, run in runs_in(folder):
+    for is_other, run in runs_in(folder):
         budget = Budget(window=scorer["limit_for"](run), reply=0, trigger=trigger)
         score = scorer["score"](run, contexts_of(run, budget, policy))
-        total.update({**score, "held out": score["missed"] if held_out else 0})
+        total.update({**score, "other half": score["missed"] if is_other else 0})
     return total
 
 

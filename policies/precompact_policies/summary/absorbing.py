@@ -38,7 +38,7 @@ from precompact_policies.summary.values import values_in
 _GOAL_TOKENS = 2000
 _LONGEST_SAID = 8000
 _REPLY_TITLE, _REPLY_LINE, _LONGEST_REPORT = 130, 240, 400
-_SHORT_REPLY = 40
+_SHORT_REPLY, _LONGEST_POINT = 40, 240
 _RESTATED = 0.1  # For a reply whose point the next one makes again.
 _CHOSEN, _LONGEST_OPTION = 8.0, 280
 _BULKY = 2000  # Characters. Such arguments are a document or a program.
@@ -191,7 +191,9 @@ def _call_key(entry: Entry, call_id: str) -> str:
 def _take_call(memory: Memory, entry: Entry, call: Call, said: str) -> None:
     made = describe(call)
     who = f"[{entry.pointer}]" if (speaker := _speaker(entry)) == "agent" else f"[{entry.pointer}] {speaker}"
-    reason = f" said {quoted(point, 160)}, then" if said and (point := speech.point_of(said)) else ""
+    reason = (
+        f" said {quoted(point, _LONGEST_POINT)}, then" if said and (point := speech.point_of(said)) else ""
+    )
     title, line = f"{who} {made.title}", f"{who}{reason} {made.line}"
     step = _add_step(memory, entry, made.source, title, line, made.weight)
     memory.tools[-1] = made.tool

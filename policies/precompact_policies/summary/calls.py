@@ -89,8 +89,15 @@ def describe(call: Call) -> Description:
         looks = _LOOKS.match(name) or (not changes and "search" in inner.lower())
         weight, output = LOOK if looks else CHANGE if changes else ACTION, f"{inner} output"
     if trail == READ_FILES:
+        if len(touched) > 1:  # Their text comes as one output, so it cannot go under one name.
+            others = list(touched)[1:]
+            file += (
+                f" and {len(others)} more"
+                if others[1:]
+                else f" and {one_line(files.short_name(others[0]), 80)}"
+            )
         title = f"read {file}"
-        if span := _span(command, cells):
+        if len(touched) == 1 and (span := _span(command, cells)):
             cells = [records.Cell("", "", "", "", LINES, span)]
             title = line = f"{title}, lines {span}"
         return Description(

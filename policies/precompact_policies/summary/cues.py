@@ -41,6 +41,9 @@ SMALL_TALK = _any_of(
     r"|danke|gracias|merci|obrigad[oa]|grazie|спасибо",
     r"谢谢|抱歉|ありがとう|감사",
 )
+APOLOGY = _any_of(
+    r"i apologi[sz]e|my apologies|(?:i['’]m|i am) sorry|lo siento|désolée?|извините", r"抱歉|申し訳|죄송"
+)
 PREFERENCE = _any_of(
     r"(?:i|we)(?:['’]d| would)?(?: also| do| just| still)? (?:prefer|rather|like|want|need)|my preferences?"
     r"|prefiero|prefiro|préf[eè]re|lieber|bevorzuge|предпочитаю",

@@ -20,10 +20,11 @@ _CROWD_OF_ROWS = 8  # Among so many others, each starts to count for less.
 _ONE_OF_MANY = 0.2  # For a bare id in a long list.
 _RANGE_END = 10.0  # For a list's lowest and highest price.
 _FIRST_FIELDS, _LEADING = 6, 2.5  # A record starts with the fields that say what it is.
-_OWN_SUM = re.compile(r"total|balance", re.IGNORECASE)
+_OWN_SUM = re.compile(r"total|balance|amount", re.IGNORECASE)
 _STATE_FIELD = re.compile(r"(?:\w*[_.])?(?:status|total|amount|balance)|state|name|title", re.IGNORECASE)
 _INCIDENTAL_DATE = re.compile(r"(?:creat|updat|modifi|issu)ed?_?(?:at|on|date)$|period|^last_\w+_date$", re.I)
 _SUM_FIELD = re.compile(r"total|amount|balance|price|cost|sum$", re.IGNORECASE)
+_ROW_NAMING = re.compile(rf"{_SUM_FIELD.pattern}|last_?(?:four|4)", re.IGNORECASE)
 
 
 def enter_record(
@@ -74,7 +75,7 @@ def enter_record(
 
 
 def _place_among(rows: Rows, item: Item, cell: Cell, kind: Kind | None) -> None:
-    item.names_its_row = kind is not None and bool(_SUM_FIELD.search(cell.field))
+    item.names_its_row = kind is not None and bool(_ROW_NAMING.search(cell.field))
     if cell.field == "status" and len(rows.statuses) > 1:  # It tells the rows apart.
         item.weight = _FIELD_STATE * rows.statuses[cell.value] ** -0.5
     elif end := rows.ends.get(cell):

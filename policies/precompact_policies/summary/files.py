@@ -17,7 +17,8 @@ _FILE_FIELD = re.compile(r"path|file(?:_?name)?$", re.IGNORECASE)
 _FILE = r"[\"']?([\w./~@-]{1,200}\.\w{1,8})(?![\w/])"
 _IN_A_SHELL = (
     (READ_FILES, rf"\b(?:cat|head|tail|nl|less|sed -n)(?: [^\s|&;<>]{{1,40}}){{0,3}}? {_FILE}"),
-    (WRITTEN_FILES, rf"(?:(?<![=>-])> ?|\btee |\b(?:cp|mv) (?:-\w+ )?\S{{1,200}} ){_FILE}"),
+    (WRITTEN_FILES, rf"(?:(?<![=>-])> ?|\btee ){_FILE}"),
+    (WRITTEN_FILES, rf"\b(?:cp|mv) (?:-\w+ )?\S{{1,200}} {_FILE}[\"']?(?= *(?:$|[;&|]|\d?>))"),
     (
         CHANGED_FILES,
         r"(?:>> ?|\btee -a |\bsed -i\b[^\n|&]{0,300} "

@@ -65,6 +65,7 @@ _RUN_TOGETHER = re.compile(r"^(?:[a-z]{2,12}(?:19|20)\d\d\b|\d+(?:[A-Z][a-z]{3,2
 _DOCUMENT, _CODE_MARKS, _IN_PROSE = 6000, 25, 0.1
 _IN_CODE = 0.3  # For a figure in source code.
 _FORGIVEN = 0.6  # How far the words around a figure do not count against its rank.
+_TRACKED, _UNLIKELY = 5, 0.1  # A link with so many parameters is a page's own bookkeeping, until it is used.
 _MOST_NEW = 1000  # From one text.
 _LINE_NUMBERS = re.compile(r"\d{1,9}(?:,\d{1,9}p|-\d{1,9})")
 
@@ -103,7 +104,9 @@ def enter_text(
             obscure.append((item, kind, at))
         else:
             item.loose = in_file or not label or label == DEFINES
-            if kind is Kind.PATH or bare_list:
+            if kind is Kind.URL and voice in (Voice.TOOL, Voice.AGENT) and value.count("&") >= _TRACKED:
+                item.weight *= _UNLIKELY
+            elif kind is Kind.PATH or bare_list:
                 listed.append(item)
     if obscure:
         _explain(obscure, text, found, voice, source)

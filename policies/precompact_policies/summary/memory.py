@@ -46,7 +46,7 @@ class Item(Struct, array_like=True, omit_defaults=True, gc=False):
     owner: str = ""  # The id of its row or record.
     about: str = ""  # What people would call its row, in lower case.
     sort: int = 0  # The same for ids of one tool, label and shape. 0 for other values.
-    names_its_row: bool = False  # A row's price or sum, by which people refer to the row.
+    names_its_row: bool = False  # A row's price, sum or last digits, by which people refer to the row.
 
 
 class Sentence(Struct, array_like=True, gc=False):

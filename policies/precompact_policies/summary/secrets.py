@@ -55,6 +55,7 @@ _SECRET_FIELD = re.compile(rf"(?:{'|'.join(_PASSWORDS)})(?:ord|ort|d|s|_?hash)?$
 _CODE = re.compile(
     r"[A-Za-z_.]+[(\[].*|[$\[{(%*].*|[A-Za-z]*[_.][A-Za-z_.]+\W*|(?i:none|null|true|false|str\w*|passw\w+)\W*"
 )
+_VARIABLE = re.compile(r"[a-z]{2,}(?:[A-Z][a-z]{2,})+")
 
 
 def redact(text: str) -> str:
@@ -106,6 +107,8 @@ def _gives_secret(name: str, given: re.Match[str]) -> bool:
     if not given["quote"] and _CODE.fullmatch(value):
         return False
     if not name.endswith(_PASSWORDS):
+        if not given["quote"] and given["link"] == " = " and _VARIABLE.fullmatch(value):
+            return False
         return bool(_SECRET_KEY.search(name)) and _is_opaque(value) and " " not in value.partition(" ")[2]
     if name.endswith("pwd") and value.startswith("/"):
         return False

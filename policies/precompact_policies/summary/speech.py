@@ -10,6 +10,7 @@ from precompact_policies.summary.secrets import redact
 from precompact_policies.summary.text import (
     BRIEF_CLOSING,
     BRIEF_OPENING,
+    CUT,
     both_ends,
     one_line,
     quoted,
@@ -43,8 +44,7 @@ def prose(text: str) -> str:
 
 def news_in(text: str, said_before: list[int], goal: str) -> list[str]:
     """A reply's sentences, less its pleasantries and what it repeats. Adds them to `said_before`."""
-    plain = _LINK.sub(r"\1", _DECORATION.sub("", noise.unwrapped(both_ends(text, _READ))))
-    parts = [part.strip() for part in sentences(plain)]
+    parts = _whole_sentences(_LINK.sub(r"\1", _DECORATION.sub("", noise.unwrapped(both_ends(text, _READ)))))
     polite = set(filter(_is_pleasantry, parts[:2] + parts[-2:]))
     parts = [part for part in parts if part not in polite and any(map(str.isalnum, part))] or parts
     marks = [_checksum(part) for part in parts]
@@ -57,6 +57,13 @@ def news_in(text: str, said_before: list[int], goal: str) -> list[str]:
     ]
     said_before[:] = [*said_before, *(mark for mark in marks if mark not in known)][-_REMEMBERED:]
     return news if any(len(part) > _LEAD_IN for part in news) else parts
+
+
+def _whole_sentences(ends: str) -> list[str]:
+    """Of what `both_ends` gave, all but the two that its cut goes through."""
+    head, cut, tail = ends.partition(CUT)
+    first = sentences(head)
+    return [part.strip() for part in ([*(first[:-1] or first), *sentences(tail)[1:]] if cut else first)]
 
 
 def _checksum(sentence: str) -> int:
@@ -88,8 +95,8 @@ def abridged(parts: list[str], size: int, *, with_question: bool = False) -> str
 
 def point_of(said: str) -> str:
     """Of what an agent says beside a call: a finding, or else an observation, or else the call's purpose."""
-    parts = sentences(noise.unwrapped(both_ends(said, 800)))
-    parts = [_BULLET.sub("", part) for part in map(str.strip, parts) if len(part) > _LEAD_IN]
+    parts = [_BULLET.sub("", part) for part in _whole_sentences(noise.unwrapped(both_ends(said, 800)))]
+    parts = [part for part in parts if len(part) > _LEAD_IN and not cues.APOLOGY.search(part.lower())]
     findings = (part for part in parts if cues.FINDING.search(part.lower()) and part[-1] != ":")
     stated = (part for part in parts if part[-1] in ".!。" and not cues.INTENTION.search(part.lower()))
     return next(chain(findings, stated, reversed(parts)), "")

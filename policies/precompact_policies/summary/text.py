@@ -11,6 +11,7 @@ BRIEF_OPENING = "<handoff>"
 BRIEF_CLOSING = "</handoff>"
 
 LONGEST_READ = 400_000  # Characters of one text. Of a longer one, both ends are read.
+CUT = "\n…\n"
 
 PLAIN = re.compile(r"[^\s{}\[\]“”;→<]+")
 _OUR_TAGS = re.compile(r"<(?=[\s/]{0,8}(?:conversation_summary|handoff))", re.IGNORECASE)
@@ -50,7 +51,7 @@ def both_ends(text: str, size: int) -> str:
         return text
     head, tail = text[: size * 3 // 4], text[-size // 4 :]
     head = head[: max(head.rfind(" "), head.rfind("\n"), len(head) - 200, 0)]
-    return f"{head}\n…\n{''.join(tail.split(maxsplit=1)[1:]) or tail[200:]}"
+    return f"{head}{CUT}{''.join(tail.split(maxsplit=1)[1:]) or tail[200:]}"
 
 
 def without_folders(text: str) -> str:

@@ -217,5 +217,5 @@ def phrase_around(text: str, value: str, at: int) -> str:
     before = _CLAUSE_END.split(text[max(0, at - _BEFORE) : at])
     after = _CLAUSE_END.split(text[end : end + _AFTER], 1)
     start = before[-1] if before[1:] or at <= _BEFORE else before[0].partition(" ")[2]
-    rest = after[0] if after[1:] or end + _AFTER >= len(text) else after[0].rpartition(" ")[0]
+    rest = after[0] if after[1:] or end + _AFTER >= len(text) else after[0].rpartition(" ")[0] + " …"
     return f"{start}{value}{rest}".replace("**", "").strip("-*•# ")
