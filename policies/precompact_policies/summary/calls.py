@@ -1,6 +1,7 @@
 """What a tool call did, in a few words, and how much that matters."""
 
 import re
+from itertools import dropwhile
 from typing import NamedTuple
 
 from precompact_policies.messages import Call
@@ -136,9 +137,10 @@ def _text_of(cells: list[records.Cell], field: re.Pattern[str]) -> str:
 
 
 def _added(old: str, new: str) -> str:
-    """An edit repeats the lines around the change, and those say nothing of it."""
+    """An edit repeats the lines around the change. Those say nothing of it, nor does a ruler."""
     before = set(map(str.strip, old.splitlines()))
-    return "\n".join([line for line in new.splitlines() if line.strip() not in before][:20]) or new
+    added = [line for line in new.splitlines() if line.strip() not in before][:20]
+    return "\n".join(dropwhile(lambda line: not any(map(str.isalnum, line)), added)) or new
 
 
 def _script_in(command: str) -> str:

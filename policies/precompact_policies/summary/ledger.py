@@ -165,6 +165,8 @@ def _explain(
             item.text = quoted(phrase if value in phrase else value, 2 * LONGEST)
             bare, item.cost = item.cost, cost(item.text)
             item.weight *= ((item.cost + 1) / (bare + 1)) ** forgiven
+            if not spoken and (code or kind is not Kind.ID) and not any(map(str.isalpha, item.text)):
+                item.weight = 0  # Nothing says what it is. It shows if it comes up again.
         if code and not named:
             item.weight *= _IN_CODE if source else 1
         elif kind is not Kind.NUMBER:

@@ -67,3 +67,17 @@ def test_a_variable_is_no_credential():
         "password = correctHorseBattery",
     ):
         assert "[redacted]" in redact(secret)
+
+
+def test_a_figure_with_no_word_beside_it_is_left_out():
+    script = Script()
+    shell(
+        script, "make", "Building.\n" * 60 + "\n" * 50 + "(97%)\n\nCoverage fell to 81%\n" + "Built.\n" * 60
+    )
+    assert "81%" in script.text() and "97%" not in script.text()
+
+
+def test_an_edit_is_not_quoted_by_its_ruler():
+    script = Script()
+    script.tool("edit", {"path": "a.ts", "old": "x", "new": f"// {'=' * 200}\n// Retry policy"}, "Done.")
+    assert "putting in “// Retry policy”" in script.text()
