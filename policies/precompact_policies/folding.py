@@ -86,6 +86,16 @@ def tokens_until_due(fold: Fold, step: Step, plan: Plan, min_span: int) -> int:
     return max(0, int(planning.SEGMENT * plan.trigger) - arrived, min_span - step.tokens)
 
 
+def rewording(fold: Fold, step: Step, plan: Plan) -> Step | None:
+    """A step that reads nothing, if the fold's text lacks a new payload and so cannot be swapped in."""
+    lacking = (
+        entry for entry in step.entries if plan.is_payload(entry) and entry.position not in fold.clipped
+    )
+    if not (fold.summary.text and any(lacking)):
+        return None
+    return replace(step, span=[], covered=fold.covered, start=fold.start)
+
+
 def stride(plan: Plan, min_span: int) -> int:
     return 1 if plan.policy.refresh_every else max(1, min_span, int(planning.STRIDE * plan.trigger))
 

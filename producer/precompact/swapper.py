@@ -95,6 +95,7 @@ class Swapper:
         if proposal is None:
             self._declined = self._situation(cause)
             channel.runtime.adopt(channel.conversation)
+            self._fold_ahead()
             return True
         swap = replace(
             proposal.swap,

@@ -369,6 +369,31 @@ def test_a_fold_that_keeps_failing_pays_for_its_span_once(monkeypatch):
         assert len(summarizer.requests) > 1
 
 
+def test_a_payload_too_recent_for_the_model_does_not_keep_its_fold_from_being_ready():
+    summarizer = ScriptedSummarizer()
+    summarizer.min_span = 3_000
+    with temporary_client(summarizer) as pc:
+        chat, number = pc.conversation("c", budget=Budget(20_000, 0, 0.5)), 0
+        chat.append(REQUEST)
+        while not summarizer.requests:
+            chat.append(tool_turn(number := number + 1))
+            assert pc.settle()
+        chat.append(tool_turn(100, words=2_500))
+        assert not chat.context().swapped
+        assert pc.settle()
+        contexts = run_turns(chat, 12, first=101, settle=pc.settle)
+    assert [context.swap.source for context in contexts if context.swapped] == ["ready"]
+    assert len(summarizer.requests) == 1
+
+
+def test_folding_ahead_starts_on_the_turn_that_passes_the_trigger(sqlite_url):
+    with Precompact(sqlite_url, workers=False) as pc:
+        chat = pc.conversation("c", budget=Budget(60_000, 0, 0.2))
+        chat.append(REQUEST, tool_turns(150))
+        assert not chat.context().swapped
+        assert chat._session._swapper._prefold.covered > 0
+
+
 def test_folding_ahead_without_workers_takes_each_message_once_and_none_that_was_rewound(sqlite_url):
     with Precompact(sqlite_url, workers=False) as pc:
         chat, history = pc.conversation("c", budget=Budget(30_000, 0, 0.5)), [REQUEST]

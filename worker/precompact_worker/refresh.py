@@ -59,7 +59,9 @@ class _Folder:
             fold = replace(fold, first=next((e.position for e in entries if e.reading.role == "user"), 0))
         step = folding.next_step(fold, events, entries, self._plan, self._max_span)
         if read_all and (wait := folding.tokens_until_due(fold, step, self._plan, self._min_span)):
-            return wait
+            if (reworded := folding.rewording(fold, step, self._plan)) is None:
+                return wait
+            step = reworded
         if read_all and not (routine or step.urgent):
             return self._plan.trigger
         fold = fold.without_summary()  # Hundreds of jobs may hold theirs while they wait for a model.
