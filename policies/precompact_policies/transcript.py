@@ -4,7 +4,7 @@ Invariants: lines are only ever added, though a last system line may change its 
 by its results, or by placeholders; and the same entries always give the same lines.
 """
 
-from dataclasses import dataclass, field
+from operator import attrgetter, is_
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +13,8 @@ from precompact_policies.formats.base import Format
 from precompact_policies.messages import MESSAGE_FRAMING, Entry, Message
 from precompact_policies.tokens import TokenCounter
 
+_ID, _ANSWERED_ID, _MESSAGE = attrgetter("id"), attrgetter("call_id"), attrgetter("message")
+
 
 class Line(Struct, frozen=True, gc=False):
     message: Message
@@ -20,22 +22,21 @@ class Line(Struct, frozen=True, gc=False):
     sources: tuple[int, ...] = ()  # The positions that it shows. None for precompact's own text.
 
 
-@dataclass(slots=True)
-class _Exchange:
+class _Exchange(Struct):
     """A turn's calls, and the results that have come."""
 
     calls: list[Entry]
     waiting: set[str]
-    results: list[Entry] = field(default_factory=list)
+    results: list[Entry] = []
 
     def accepts(self, entry: Entry) -> bool:
         """The format marks as data any late or repeated result that shares the message."""
-        is_due = any(result.call_id in self.waiting for result in entry.reading.results)
+        is_due = not self.waiting.isdisjoint(map(_ANSWERED_ID, entry.reading.results))
         return is_due and entry.format == self.calls[0].format
 
     def answer(self, entry: Entry) -> None:
         self.results.append(entry)
-        self.waiting.difference_update(result.call_id for result in entry.reading.results)
+        self.waiting.difference_update(map(_ANSWERED_ID, entry.reading.results))
 
 
 def marked(tag: str, text: str, about: str) -> str:
@@ -67,7 +68,7 @@ class Transcript:
         if reading.role == "assistant" and entry.agent == self._agent and entry.format == self._format.name:
             self._add_own(entry)
         elif reading.calls:
-            exchange = _Exchange([entry], {call.id for call in reading.calls})
+            exchange = _Exchange([entry], set(map(_ID, reading.calls)))
             for call in reading.calls:
                 self._others.setdefault(call.id, []).append(exchange)
         else:
@@ -92,7 +93,7 @@ class Transcript:
         if entry.reading.calls:
             self._open = self._open or _Exchange([], set())
             self._open.calls.append(entry)
-            self._open.waiting.update(call.id for call in entry.reading.calls)
+            self._open.waiting.update(map(_ID, entry.reading.calls))
 
     def _add_results(self, entry: Entry) -> None:
         exchanges = [self._open] if self._open else []
@@ -100,8 +101,10 @@ class Transcript:
             exchanges += reversed(self._others.get(entry.reading.results[0].call_id, ()))
             # Agents may number their calls alike, so a result looks to its own agent first.
             exchanges.sort(key=lambda exchange: exchange.calls[0].agent != entry.agent)
-        exchange = next((exchange for exchange in exchanges if exchange.accepts(entry)), None)
-        if exchange is None:
+        for exchange in exchanges:
+            if exchange.accepts(entry):
+                break
+        else:
             remembered = self._opening and entry.format == self._format.name
             self._queue([self._verbatim(entry)] if remembered else self._quoted(entry, late=True))
             return
@@ -125,10 +128,11 @@ class Transcript:
             self._queue([line for entry in (caller, *exchange.results) for line in self._quoted(entry)])
 
     def _answers(self, exchange: _Exchange) -> list[Line]:
+        given = list(map(_MESSAGE, exchange.results))
+        messages = self._format.answers(list(map(_MESSAGE, exchange.calls)), given)
+        if len(messages) == len(given) and all(map(is_, messages, given)):
+            return list(map(self._verbatim, exchange.results))
         results = {id(entry.message): entry for entry in exchange.results}
-        messages = self._format.answers(
-            [entry.message for entry in exchange.calls], [entry.message for entry in exchange.results]
-        )
         unchanged = {id(message) for message in messages}
         merged = tuple(entry.position for key, entry in results.items() if key not in unchanged)
         return [

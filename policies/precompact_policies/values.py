@@ -27,14 +27,16 @@ def plain(value: Any, what: str = "the message") -> Any:
             return value
         if depth > MAX_NESTING:
             raise LimitExceeded(f"{what} is nested deeper than the limit of {MAX_NESTING} levels")
-        if kind is dict or isinstance(value, Mapping):
-            for key in value:
+        if kind is dict or (kind is not list and isinstance(value, Mapping)):
+            copy = {}
+            for key, item in value.items():
                 if not isinstance(key, str):
                     raise MalformedMessage(
                         f"{what} has a key of type {type(key).__name__}; JSON keys are text"
                     )
-            return {key: convert(item, depth + 1) for key, item in value.items()}
-        if isinstance(value, list | tuple):
+                copy[key] = convert(item, depth + 1)
+            return copy
+        if isinstance(value, (list, tuple)):
             return [convert(item, depth + 1) for item in value]
         if isinstance(value, float):
             if not math.isfinite(value):
@@ -56,10 +58,10 @@ def copied(value: Any) -> Any:
     kind = type(value)
     if kind is str:
         return value
+    if isinstance(value, list):
+        return list(map(copied, value))
     if kind is dict or isinstance(value, Mapping):
         return {key: item if type(item) is str else copied(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [copied(item) for item in value]
     if isinstance(value, tuple):
         return tuple(copied(item) for item in value)
     return value.model_copy(deep=True) if hasattr(value, "model_copy") else value

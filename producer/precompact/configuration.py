@@ -129,16 +129,15 @@ class Configuration:
         return drafts
 
     def stored(self) -> None:
-        self._unstored.clear()
-        self._setup.pop("scale", None)
-        standing = self._channel.view.standing
-        setup = standing.setup
-        if setup and setup.budget and setup.reserved != standing.tokens:
-            room = max(0, setup.budget.limit - standing.tokens)
-            if abs(setup.reserved - standing.tokens) > _RESERVED_DRIFT * room:
-                self._channel.publish(
-                    [(replace(setup, stamp=self._channel.stamp(), reserved=standing.tokens), None)]
-                )
+        if self._unstored:
+            self._unstored.clear()
+            self._setup.pop("scale", None)
+        channel = self._channel
+        setup, reserved = channel.view.standing.setup, channel.view.standing.tokens
+        if setup and setup.budget and setup.reserved != reserved:
+            room = setup.budget.limit - reserved
+            if abs(setup.reserved - reserved) > _RESERVED_DRIFT * room:
+                channel.publish([(replace(setup, stamp=channel.stamp(), reserved=reserved), None)])
 
     def _set(self, fields: Mapping[str, Any]) -> None:
         self._setup.update(fields)
