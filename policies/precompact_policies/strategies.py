@@ -6,6 +6,9 @@ from precompact_policies.errors import ConfigurationError
 
 _MOST_KEPT = 0.8  # A swap must free some room, or the next turn would need another.
 
+# Past this, a summary grows half as fast. It has the values already, and more steps slow every swap.
+_LARGE_TRIGGER = 24_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Strategy:
@@ -29,6 +32,10 @@ class Strategy:
             value = getattr(self, share)
             if type(value) not in (int, float) or not 0 <= value <= 1:
                 raise ConfigurationError(f"{share} must be a fraction from 0 to 1, not {value!r}")
+
+    def room(self, trigger: int) -> int:
+        """The summary's tokens at most."""
+        return int(self.summary * min(trigger, (trigger + _LARGE_TRIGGER) / 2))
 
     @property
     def keeps_anything(self) -> bool:

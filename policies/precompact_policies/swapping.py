@@ -129,7 +129,7 @@ class SwapBuilder:
     def _choices(self, recent: list[Entry]) -> Iterator[tuple[Swap, int]]:
         """From generous to bare, each with the least summary that it should leave room for."""
         plan, end = self._plan, self._view.position + 1
-        wanted = max(MIN_SUMMARY, int(plan.strategy.summary * plan.trigger / 2))
+        wanted = max(MIN_SUMMARY, plan.strategy.room(plan.trigger) // 2)
         too_large = [
             entry for entry in self._entries if entry.tokens > plan.room - MIN_SUMMARY - MESSAGE_FRAMING
         ]

@@ -52,7 +52,7 @@ _ITEMS, _REQUEST_TOKENS, _LINES = (1000, 12_000), (600, 20_000), (40, 600)
 def absorb(memory: Memory, entries: Sequence[Entry], strategy: Strategy, trigger: int) -> None:
     """Entries come in log order, in batches of any size, without system prompts."""
     memory.trigger = max(trigger, 1)
-    room = strategy.summary * trigger
+    room = strategy.room(trigger)
     request_tokens = _within(_REQUEST_TOKENS, 4 * room * strategy.requests)
     items = _within(_ITEMS, min(room * strategy.ledger, LEDGER_SHARE * trigger) / _TOKENS_PER_ITEM)
     for entry in entries:

@@ -29,7 +29,7 @@ def render(
     `omit` names absorbed user messages that show elsewhere. Only what came after the clock value
     `since` is kept. If the room is too small even for the frame, the text is the frame alone.
     """
-    room = int(strategy.summary * trigger)
+    room = strategy.room(trigger)
     if limit is not None:
         room = min(room, limit, max(_LEAST_ROOM, int(limit * _OF_LIMIT)))
     end = memory.last_step + 2

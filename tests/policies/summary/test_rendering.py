@@ -164,3 +164,8 @@ def test_a_policy_that_frees_no_room_or_has_a_bad_share_is_refused():
         register_policy("greedy", Strategy(summary=0.6, recent=0.4))
     with pytest.raises(ConfigurationError, match="digest must be a fraction"):
         Strategy(summary=0.2, recent=0.1, digest=12)
+
+
+def test_past_a_large_trigger_the_summary_grows_half_as_fast():
+    strategy = Strategy(summary=0.5, recent=0.1)
+    assert [strategy.room(trigger) for trigger in (4_000, 24_000, 64_000)] == [2_000, 12_000, 22_000]
