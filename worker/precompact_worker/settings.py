@@ -27,7 +27,7 @@ class Settings(BaseSettings):
     token: str | None = Field(default=None, repr=False)  # For the HTTP API.
     max_body_mb: float = Field(default=128, gt=0, allow_inf_nan=False)
 
-    concurrency: int = Field(default=512, ge=1)
+    concurrency: int = Field(default=448, ge=1)
     lease_seconds: float = Field(default=10.0, gt=0)
     sweep_seconds: float = Field(default=1.0, gt=0)
     gap_seconds: float = Field(default=60.0, gt=0, le=86_400)  # The wait for a missing broker event.
