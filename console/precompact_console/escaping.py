@@ -11,5 +11,5 @@ def escaped_lines(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """On one line."""
-    return escaped_lines(text.replace("\n", "\\n"))
+    """For a name: one line, with nothing in it that does not show."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -18,7 +18,7 @@ _LISTED = 40
 
 
 def one_line(text: str) -> str:
-    return escaped(" ".join(text.split()))
+    return escaped_lines(" ".join(text.split()))
 
 
 def listing(rows: Iterable[Row]) -> Iterator[str]:
