@@ -158,6 +158,7 @@ Event = (
     | Flag
     | Gap
 )
+URGENT = (Phase, Handoff)  # Workers fold up to these at once.
 
 
 class Stored(Struct, frozen=True, gc=False):

@@ -11,11 +11,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
-from precompact.demands import URGENT, Demands
+from precompact.demands import Demands
 from precompact.runtime import Runtime
 from precompact_policies.entries import is_message
 from precompact_policies.errors import ConversationGone, StoreBehind, StoreError, StoreUnavailable
-from precompact_policies.events import Cursor, Deferred, Rewind, Setup, Stamp, Stored, Turn
+from precompact_policies.events import URGENT, Cursor, Deferred, Rewind, Setup, Stamp, Stored, Turn
 from precompact_policies.messages import DEFAULT_AGENT
 from precompact_policies.records import Briefing, Swap
 from precompact_policies.tokens import TokenCounter
@@ -204,8 +204,8 @@ class Channel:
             raise
 
     def _apply(self, placed: list[Stored], drafts: Sequence[Draft]) -> None:
-        for index, stored in enumerate(placed):
-            self.view.apply(stored, drafts[index][1])
+        for stored, (_, reading) in zip(placed, drafts, strict=True):
+            self.view.apply(stored, reading)
 
     def _hold(self, drafts: Sequence[Draft], outgoing: list[Outgoing], keep: bool) -> list[Stored]:
         size = sum(len(event.body) + sum(map(len, event.payloads.values())) for event in outgoing)

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 
 from precompact_policies import planning
-from precompact_policies.events import Handoff, Phase, Rewind, Setup, Turn
+from precompact_policies.events import URGENT, Rewind, Setup, Turn
 from precompact_policies.turns import Draft
 from precompact_policies.view import View
 from precompact_store.backend import Demand
-
-URGENT = (Phase, Handoff)
 
 
 class Demands:

@@ -76,8 +76,8 @@ class Session:
         turns = appended_turns(
             stamp or channel.stamp, format, read, view.standing.prompt_messages(), at_start
         )
-        for index, turn in enumerate(turns):
-            drafts.append((turn, read[index][1]))
+        for turn, (_, reading) in zip(turns, read, strict=True):
+            drafts.append((turn, reading))
         placed = channel.publish(drafts)[settings:]
         receipt = Receipt(channel.fault is None, [pointer_of(stored, channel.view.base) for stored in placed])
         self.history.forget_lists()

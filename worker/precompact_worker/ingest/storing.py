@@ -5,7 +5,7 @@ import time
 from msgspec.structs import replace
 
 from precompact_policies.errors import ConfigurationError
-from precompact_policies.events import Event, Handoff, Opened, Phase, Pin, Setup, Stamp, Turn, Unpin
+from precompact_policies.events import URGENT, Event, Handoff, Opened, Phase, Pin, Setup, Stamp, Turn, Unpin
 from precompact_policies.formats import DEFAULT_FORMAT, format_named
 from precompact_policies.messages import DEFAULT_AGENT
 from precompact_policies.policy import Policy
@@ -47,7 +47,7 @@ def store_event(log: Log, event: BrokerEvent, *, late: bool = False) -> Synced:
     )
     logged = _logged(log, event, stamp)
     # After a new budget, the job itself works out when the next fold is due.
-    demand = Demand(mark=0 if isinstance(logged, Setup) else None, urgent=isinstance(logged, Phase | Handoff))
+    demand = Demand(mark=0 if isinstance(logged, Setup) else None, urgent=isinstance(logged, URGENT))
     return log.sync(event.conversation, None, [encode_announced(event.conversation, logged)], demand)
 
 
